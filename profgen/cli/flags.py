@@ -1,0 +1,61 @@
+"""An argument parser that takes LLVM's spellings of flags."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from profgen.errors import ProfgenError
+
+TRUTH = {"1": True, "true": True, "": True, "0": False, "false": False}
+
+
+class FlagParser(argparse.ArgumentParser):
+    """Long flags take one dash or two, switches take `=0` or `=1`, and nothing is abbreviated."""
+
+    def __init__(self, prog: str, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(prog, allow_abbrev=False, formatter_class=formatter, **settings)
+
+    def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
+        """Flags and positional arguments may be mixed; `--` ends the flags."""
+        words: list[str] = []
+        switched: dict[str, bool] = {}
+        remaining = iter(arguments)
+        for word in remaining:
+            if word == "--":
+                words += [word, *remaining]
+            elif word == "-" or not word.startswith("-"):
+                words.append(word)
+            else:
+                flag, equals, value = word.partition("=")
+                action = self._action(flag)
+                if action.nargs == 0 and action.const is True:
+                    if value.lower() not in TRUTH:
+                        self.error(f"{flag} takes =0 or =1, not {value!r}")
+                    switched[action.dest] = TRUTH[value.lower()]
+                elif action.nargs == 0:
+                    words.append(action.option_strings[-1] + equals + value)
+                else:
+                    given = value if equals else next(remaining, None)
+                    if given is None:
+                        self.error(f"{flag} needs a value")
+                    words.append(f"{action.option_strings[-1]}={given}")
+        parsed = self.parse_args(words) if "--" in words else self.parse_intermixed_args(words)
+        vars(parsed).update(switched)
+        return parsed
+
+    def _action(self, flag: str) -> argparse.Action:
+        name = flag.removeprefix("-").removeprefix("-")
+        known = self._option_string_actions
+        action = known.get(f"--{name}") or known.get(f"-{name}")
+        if action is None:
+            import difflib
+
+            close = difflib.get_close_matches(f"--{name}", known, n=1, cutoff=0.8)
+            self.error(f"{flag} is not supported" + "".join(f" (there is {c})" for c in close))
+        return action
+
+    def error(self, message: str) -> NoReturn:
+        raise ProfgenError(f"{message}; see `{self.prog} --help`")

@@ -1,0 +1,1 @@
+"""The context trie and the passes that work on it."""

@@ -1,0 +1,1 @@
+"""Address counters and a binary to samples."""

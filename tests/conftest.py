@@ -1,0 +1,24 @@
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support import TOOLS, llvm, run, tool
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    """The small corpus, by case name. PROFGEN_CORPUS names a folder that keeps it between runs."""
+    llvm("llvm-profgen")
+    for name in ("qemu-x86_64", "perf", "aarch64-linux-gnu-g++"):
+        tool(name)
+    folder = Path(os.environ.get("PROFGEN_CORPUS") or tmp_path_factory.mktemp("corpus"))
+    run(sys.executable, TOOLS / "make-corpus", folder, "small")
+    cases = json.loads((folder / "cases.json").read_text())
+    return {case["name"]: case for case in cases if case["tier"] == "small"}

@@ -1,0 +1,1 @@
+"""The profile model, and one encoder for each file format. Private."""
