@@ -18,6 +18,8 @@ Context = tuple[Frame, ...]
 
 NO_LOCATION: Location = (0, 0)
 MAX_COUNT = 2**64 - 1
+MAX_OFFSET = 2**16 - 1
+MAX_DISCRIMINATOR = 2**32 - 1
 
 # Bits of FunctionSamples.attributes.
 WAS_INLINED = 1
@@ -35,6 +37,12 @@ def guid(name: str) -> int:
     """LLVM's 64-bit hash of a name."""
     digest = hashlib.md5(name_bytes(name), usedforsecurity=False).digest()
     return int.from_bytes(digest[:8], "little")
+
+
+def is_guid_text(name: str) -> bool:
+    """Whether `name` is a GUID in decimal, as in a profile with `md5_names`."""
+    is_number = name.isascii() and name.isdigit() and len(name) <= 20
+    return is_number and str(int(name)) == name and int(name) <= MAX_COUNT
 
 
 def base_context(name: str) -> Context:
