@@ -11,14 +11,15 @@ from profgen.version import __version__
 
 if TYPE_CHECKING:
     from profgen.pipeline import generate
-    from profgen.profile import Profile
+    from profgen.profile import Profile, load
 
-__all__ = ["ProfgenError", "Profile", "__version__", "generate"]
+__all__ = ["ProfgenError", "Profile", "__version__", "generate", "load"]
 
 # Imported on first use, so that `profgen --help` does not wait for numpy.
 _HOMES = {
     "Profile": "profgen.profile",
     "generate": "profgen.pipeline",
+    "load": "profgen.profile",
 }
 
 

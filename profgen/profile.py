@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
+import os
 from typing import Any
 
 from profgen.errors import as_profgen_error
-from profgen.files import PathLike, write_output
+from profgen.files import PathLike, read_input, write_output
+from profgen.readers.sample import read_sample_profile
 from writers.formats import encode
 from writers.model import SampleProfile
 
@@ -43,6 +45,11 @@ class Profile:
         if format == "text" and self._model.md5_names:
             log.warning("compilers cannot match MD5 names in a text profile; use extbinary")
         write_output(path, data)
+
+
+def load(path: PathLike) -> Profile:
+    """Opens an LLVM sample profile of any format and kind, from a file, a URL or `-`."""
+    return Profile(read_sample_profile(read_input(path), os.fspath(path)))
 
 
 def model_of(profile: Profile) -> SampleProfile:

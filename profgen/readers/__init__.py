@@ -1,0 +1,1 @@
+"""Reads existing sample profiles into the model."""
