@@ -30,7 +30,7 @@ def encode_binary(profile: SampleProfile) -> bytes:
             encode_summary(profile),
             uleb(len(order.names)),
             terminated(order.names),
-            *(records.function(order.rank[key[0][0]], top) for key, top in order.functions),
+            *(records.function(key, top) for key, _, top in order.functions),
         ]
     )
 

@@ -8,7 +8,8 @@ from itertools import accumulate
 from writers import layout
 from writers.binary import Records, encode_summary, terminated, uleb
 from writers.layout import SECTION_ENTRY, U64, Section
-from writers.model import Context, FunctionSamples, SampleProfile, guid, name_bytes
+from writers.memo import Memo
+from writers.model import Context, Frame, SampleProfile, guid, name_bytes
 from writers.order import Order, check_name
 
 # Readers follow the table, and need the offsets before the profiles that they point into.
@@ -24,21 +25,15 @@ def encode_extbinary(
     order = Order(profile, vtables=vtables)
     records = Records(order, vtables=vtables)
     flat = profile.flat_contexts
-    keys = {
-        context: index if flat else order.rank[context[0][0]]
-        for index, context in enumerate(order.contexts)
-    }
-    ordered_keys = [keys[context] for context, _ in order.functions]
-    keyed = list(zip(ordered_keys, (top for _, top in order.functions), strict=True))
-    functions = [records.function(key, top) for key, top in keyed]
+    functions = [records.function(key, top) for key, _, top in order.functions]
     sections = {
         Section.SUMMARY: (_summary_flags(profile, vtables), encode_summary(profile)),
         Section.NAMES: _names(order.names, use_md5, profile.md5_names),
         Section.CONTEXTS: (0, _contexts(order.contexts if flat else [], records)),
         Section.PROFILES: (0, b"".join(functions)),
         Section.SYMBOLS: (0, _symbols(profile.symbols)),
-        Section.OFFSETS: _offsets(ordered_keys, functions, ordered=flat),
-        Section.METADATA: _metadata(profile, keyed, order, records),
+        Section.OFFSETS: _offsets([top.key for top in order.functions], functions, ordered=flat),
+        Section.METADATA: _metadata(profile, order, records),
     }
     return _assemble(sections, compress)
 
@@ -78,11 +73,11 @@ def _names(names: list[str], use_md5: bool, hashed_already: bool) -> tuple[int, 
 
 
 def _contexts(contexts: list[Context], records: Records) -> bytes:
+    frames: Memo[Frame, bytes] = Memo(lambda at: records.names[at[0]] + records.locations[at[1]])
     parts = [uleb(len(contexts))]
     for context in contexts:
         parts.append(records.numbers[len(context)])
-        for name, location in context:
-            parts += (records.names[name], records.locations[location])
+        parts.append(b"".join(map(frames.__getitem__, context)))
     return b"".join(parts)
 
 
@@ -100,14 +95,12 @@ def _offsets(keys: list[int], functions: list[bytes], *, ordered: bool) -> tuple
     return layout.OFFSETS_ORDERED * ordered, data
 
 
-def _metadata(
-    profile: SampleProfile, keyed: list[tuple[int, FunctionSamples]], order: Order, records: Records
-) -> tuple[int, bytes]:
+def _metadata(profile: SampleProfile, order: Order, records: Records) -> tuple[int, bytes]:
     checksums, attributes = profile.probe_based, profile.flat_contexts or profile.preinlined
     flags = layout.METADATA_CHECKSUMS * checksums | layout.METADATA_ATTRIBUTES * attributes
     numbers = records.numbers
     parts = []
-    pending = [(numbers[key], top) for key, top in reversed(keyed)] if flags else []
+    pending = [(numbers[key], top) for key, _, top in reversed(order.functions)] if flags else []
     while pending:
         label, samples = pending.pop()
         parts.append(label)

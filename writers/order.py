@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import chain
+from typing import NamedTuple
+
 from writers.errors import EncodingError
 from writers.model import (
     MAX_COUNT,
     MAX_DISCRIMINATOR,
     MAX_OFFSET,
     Context,
+    Frame,
     FunctionSamples,
     Location,
     SampleProfile,
@@ -18,6 +22,12 @@ from writers.model import (
 Inlined = tuple[tuple[Location, str], FunctionSamples]
 
 
+class TopLevel(NamedTuple):
+    key: int  # the index of its name or, with flat contexts, of its context
+    context: Context
+    samples: FunctionSamples
+
+
 class Order:
     """Every name of a profile in sorted order, and the orders that follow from that.
 
@@ -25,7 +35,8 @@ class Order:
     """
 
     def __init__(self, profile: SampleProfile, *, vtables: bool) -> None:
-        names = _all_names(profile, vtables)
+        frames = _all_frames(profile)
+        names = {name for name, _ in frames} | _inner_names(profile, vtables)
         for name in names:
             check_name(name)
             if profile.md5_names and not is_guid_text(name):
@@ -33,13 +44,17 @@ class Order:
         # LLVM compares names that it knows only as hashes by their value.
         self.names = sorted(names, key=int) if profile.md5_names else sorted(names, key=name_bytes)
         self.rank = rank = {name: index for index, name in enumerate(self.names)}
-        self.contexts: list[Context] = sorted(
-            profile.functions, key=lambda context: [(rank[name], at) for name, at in context]
+        sorted_frames = sorted(frames, key=lambda frame: (rank[frame[0]], frame[1]))
+        frame_rank = {frame: index for index, frame in enumerate(sorted_frames)}.__getitem__
+        by_context = sorted(
+            profile.functions.items(), key=lambda item: tuple(map(frame_rank, item[0]))
         )
-        self.functions = sorted(
-            ((context, profile.functions[context]) for context in self.contexts),
-            key=lambda function: -min(function[1].total, MAX_COUNT),
-        )
+        self.contexts = [context for context, _ in by_context]
+        functions = [
+            TopLevel(index if profile.flat_contexts else rank[context[0][0]], context, samples)
+            for index, (context, samples) in enumerate(by_context)
+        ]
+        self.functions = sorted(functions, key=lambda top: -min(top.samples.total, MAX_COUNT))
 
     def targets(self, counts: dict[str, int]) -> list[tuple[str, int]]:
         targets = list(counts.items())
@@ -81,18 +96,22 @@ def saturated(count: int) -> int:
     return min(count, MAX_COUNT)
 
 
-def _all_names(profile: SampleProfile, vtables: bool) -> set[str]:
+def _all_frames(profile: SampleProfile) -> set[Frame]:
+    frames = set(chain.from_iterable(profile.functions))
+    if () in profile.functions or not all(name for name, _ in frames):
+        raise EncodingError(
+            "an empty function name or context cannot be a key of the function offset table "
+            "or the name table; name or drop the function"
+        )
+    if not profile.flat_contexts and any(len(context) > 1 for context in profile.functions):
+        raise EncodingError("a profile without flat contexts cannot have callers in its keys")
+    for _, location in frames:
+        check_location(location)
+    return frames
+
+
+def _inner_names(profile: SampleProfile, vtables: bool) -> set[str]:
     names: set[str] = set()
-    for context in profile.functions:
-        frames = [name for name, _ in context]
-        if not (frames and all(frames)):
-            raise EncodingError(
-                "an empty function name or context cannot be a key of the function offset table "
-                "or the name table; name or drop the function"
-            )
-        if len(frames) > 1 and not profile.flat_contexts:
-            raise EncodingError(f"{frames[-1]!r} has callers in a profile without flat contexts")
-        names.update(frames)
     for samples in profile.walk():
         for _, name in samples.inlinees:
             names.add(name)

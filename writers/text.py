@@ -8,11 +8,10 @@ from itertools import groupby
 from writers.errors import EncodingError
 from writers.memo import Memo
 from writers.model import (
-    Context,
+    Frame,
     FunctionSamples,
     Location,
     SampleProfile,
-    context_text,
     location_text,
     name_bytes,
 )
@@ -29,8 +28,11 @@ def encode_text(profile: SampleProfile) -> bytes:
     order = Order(profile, vtables=True)
     _check_names(profile, order)
     writer = _TextWriter(order, profile.probe_based)
-    for context, samples in order.functions:
-        title = _bracketed(context) if profile.flat_contexts else context[0][0]
+    callers = Memo(_caller_text).__getitem__
+    for _, context, samples in order.functions:
+        title = context[-1][0]
+        if profile.flat_contexts:
+            title = f"[{''.join(map(callers, context[:-1]))}{title}]"
         writer.function(title, samples)
     return name_bytes("".join(writer.lines))
 
@@ -45,10 +47,8 @@ def _check_names(profile: SampleProfile, order: Order) -> None:
             raise EncodingError(f"the text format cannot hold the name {name!r}; use extbinary")
 
 
-def _bracketed(context: Context) -> str:
-    for _, location in context:
-        check_location(location)
-    return f"[{context_text(context)}]"
+def _caller_text(frame: Frame) -> str:
+    return f"{frame[0]}:{location_text(frame[1])} @ "
 
 
 def _label(location: Location) -> str:

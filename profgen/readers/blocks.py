@@ -71,11 +71,11 @@ class NumberStream:
     def __init__(self, block: Block) -> None:
         self._block, self._start = block, block.position
         numbers, self._end = decode_numbers(block.data, block.position, MAX_COUNT)
-        self._count, self._iterator = len(numbers), iter(numbers)
-        self.take = self._iterator.__next__
+        self._count, self.rest = len(numbers), iter(numbers)
+        self.take = self.rest.__next__
 
     def has_more(self) -> bool:
-        return length_hint(self._iterator) > 0 or self._end < len(self._block.data)
+        return length_hint(self.rest) > 0 or self._end < len(self._block.data)
 
     def __enter__(self) -> NumberStream:
         return self
@@ -88,7 +88,7 @@ class NumberStream:
             block.position = self._end
             raise block.unreadable_number() from None
         if isinstance(error, IndexError | ValueError):
-            before = self._count - length_hint(self._iterator) - 1
+            before = self._count - length_hint(self.rest) - 1
             _, block.position = decode_numbers(block.data, self._start, max(before, 0))
             is_index = isinstance(error, IndexError)
             raise block.damaged("an index lies outside its table" if is_index else str(error))

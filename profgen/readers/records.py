@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 
 from profgen.readers.blocks import Block, NumberStream
+from writers.memo import Memo
 from writers.model import (
     MAX_DISCRIMINATOR,
     MAX_OFFSET,
+    NO_LOCATION,
     Context,
     Frame,
     FunctionSamples,
@@ -41,15 +44,21 @@ class RecordReader:
         self._contexts: list[Context] = []
 
     def read_contexts(self, block: Block) -> None:
-        shared: dict[Frame, Frame] = {}  # contexts repeat the same frames many times over
+        frame_of = Memo(self._frame).__getitem__  # contexts repeat the same frames many times over
         with NumberStream(block) as numbers:
-            take = numbers.take
-            for _ in range(take()):
-                frames = [(self._names[take()], _location(take)) for _ in range(take())]
-                if not frames:
-                    raise ValueError("a context has no frames")
-                frames[-1:] = base_context(frames[-1][0])
-                self._contexts.append(tuple(map(shared.setdefault, frames, frames)))
+            triples = zip(*[numbers.rest] * 3, strict=False)
+            for _ in range(numbers.take()):
+                size = numbers.take()
+                context = tuple(map(frame_of, islice(triples, min(size, len(block.data)))))
+                if not 0 < size == len(context):
+                    raise ValueError(f"a context cannot have {size} frames here")
+                if context[-1][1] != NO_LOCATION:
+                    context = context[:-1] + base_context(context[-1][0])
+                self._contexts.append(context)
+
+    def _frame(self, numbers: tuple[int, ...]) -> Frame:
+        take = iter(numbers).__next__
+        return self._names[take()], _location(take)
 
     def read_functions(self, block: Block) -> None:
         functions = self._profile.functions

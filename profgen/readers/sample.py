@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import logging
 import re
+from operator import itemgetter
 
 from profgen.errors import ProfgenError
 from profgen.readers.binary import read_binary, read_extbinary
@@ -71,7 +72,7 @@ def read_sample_profile(data: bytes, name: str) -> SampleProfile:
 
 def _drop_nameless(profile: SampleProfile) -> int:
     """llvm-profgen 14 to 16 write such records for damaged DWARF. No compiler can use them."""
-    contexts = [key for key in profile.functions if not all(name for name, _ in key)]
+    contexts = [key for key in profile.functions if "" in map(itemgetter(0), key)]
     for context in contexts:
         del profile.functions[context]
     dropped = len(contexts)
