@@ -1,0 +1,102 @@
+"""A thread under ptrace(2), from the moment it is interrupted until it is let go."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import signal
+import struct
+from collections.abc import Generator
+from contextlib import suppress
+from typing import TypeVar
+
+Result = TypeVar("Result")
+Task = Generator[None, None, Result]
+"""Work on a tracee. It yields after resuming the thread, and goes on at the thread's next stop."""
+
+SINGLESTEP, DETACH, SYSCALL = 9, 17, 24
+GETSIGINFO, GETREGSET, SETREGSET, SEIZE, INTERRUPT = 0x4202, 0x4204, 0x4205, 0x4206, 0x4207
+GETSIGMASK, SETSIGMASK = 0x420A, 0x420B
+OPTION_MARK_SYSCALLS, OPTION_REPORT_EXEC = 0x1, 0x10
+EVENT_EXEC, EVENT_STOP = 4, 128
+GENERAL_REGISTERS = 1
+SIGNAL_CODE, TRAP_TRACE = 2, 2  # the index of si_code in a siginfo_t, and its value after a step
+WAIT_FOR_THREADS = 0x40000000  # __WALL
+
+# What a stop is, as the wait status without its low byte.
+INTERRUPTED = EVENT_STOP << 8 | signal.SIGTRAP
+EXECUTED = EVENT_EXEC << 8 | signal.SIGTRAP
+AT_SYSCALL = 0x80 | signal.SIGTRAP
+
+libc = ctypes.CDLL(None, use_errno=True)
+_ptrace = libc.ptrace
+_ptrace.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_ptrace.restype = ctypes.c_long
+
+
+def signal_bit(number: int) -> int:
+    return 1 << (number - 1)
+
+
+class Tracee:
+    """Methods raise ProcessLookupError once the thread has been killed."""
+
+    def __init__(self, tid: int) -> None:
+        self.tid = tid
+        self.stop = 0
+        self.signal = 0
+        """The program's own signal that the thread has stopped for, and must still get."""
+        self.in_call = False
+        """Whether it runs a system call of the program's, which may take for ever."""
+        self.must_leave = False
+
+    def seize(self) -> None:
+        self._request(SEIZE, 0, OPTION_MARK_SYSCALLS | OPTION_REPORT_EXEC)
+
+    def interrupt(self) -> None:
+        self._request(INTERRUPT)
+
+    def stopped(self, status: int) -> None:
+        self.stop = status >> 8
+        self.signal = self.stop if self.stop < AT_SYSCALL else 0
+
+    def resume(self, request: int) -> None:
+        self._request(request, 0, self.signal)
+
+    def detach(self) -> None:
+        with suppress(ProcessLookupError):
+            self.resume(DETACH)
+
+    def swallow_step_trap(self) -> None:
+        """If the stop is the end of a single step, its SIGTRAP is not the program's."""
+        if self.signal == signal.SIGTRAP:
+            info = (ctypes.c_int * 32)()
+            self._request(GETSIGINFO, 0, info)
+            if info[SIGNAL_CODE] == TRAP_TRACE:
+                self.signal = 0
+
+    def registers(self) -> list[int]:
+        words = (ctypes.c_uint64 * 64)()
+        vector = (ctypes.c_size_t * 2)(ctypes.addressof(words), ctypes.sizeof(words))
+        self._request(GETREGSET, GENERAL_REGISTERS, vector)
+        return list(words[: vector[1] // 8])
+
+    def set_registers(self, values: list[int]) -> None:
+        self.set_register_set(GENERAL_REGISTERS, struct.pack(f"{len(values)}Q", *values))
+
+    def set_register_set(self, kind: int, data: bytes) -> None:
+        buffer = ctypes.create_string_buffer(data)
+        self._request(SETREGSET, kind, (ctypes.c_size_t * 2)(ctypes.addressof(buffer), len(data)))
+
+    def blocked_signals(self) -> int:
+        mask = ctypes.c_uint64()
+        self._request(GETSIGMASK, 8, ctypes.byref(mask))
+        return mask.value
+
+    def block_signals(self, mask: int) -> None:
+        self._request(SETSIGMASK, 8, ctypes.byref(ctypes.c_uint64(mask)))
+
+    def _request(self, request: int, address: int = 0, data: object = 0) -> None:
+        if _ptrace(request, self.tid, address, data) < 0:
+            number = ctypes.get_errno()
+            raise OSError(number, os.strerror(number))
