@@ -1,0 +1,1 @@
+"""Reading, adding up and showing instrumentation profiles: raw, indexed and text."""

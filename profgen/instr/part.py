@@ -1,0 +1,79 @@
+"""What every reader yields: one whole, validated profile, in columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from writers.instr.model import Flag, Identity, Trace, ValueKind
+
+Words = NDArray[np.uint64]
+Indexes = NDArray[np.int64]
+
+# The columns of Layout.sizes. The sites of value kind k are in column SITES + k.
+COUNTERS, BITMAP, SITES = 0, 1, 2
+COLUMNS = SITES + len(ValueKind)
+
+
+class Damage(Exception):
+    """A fault at one place in a file. The caller adds the file's name."""
+
+    def __init__(self, place: int | str, fault: str, remedy: str = "") -> None:
+        """`place` is a byte offset, or words such as "line 3"."""
+        super().__init__(
+            f"offset {place}: {fault}" if isinstance(place, int) else f"{place}: {fault}"
+        )
+        self.remedy = remedy
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What a binary fixes, and all its runs share: its records, without their counts."""
+
+    identities: list[Identity]
+    sizes: Indexes  # a row for each record
+
+
+class Values(NamedTuple):
+    """The values seen at the sites of one kind. Sites are numbered through all records."""
+
+    sites: Indexes
+    values: Words
+    counts: Words
+
+
+@dataclass(eq=False)
+class Part:
+    """Counters and bitmap bytes stand back to back, in the order of the layout's records."""
+
+    flags: Flag
+    layout: Layout
+    counters: Words
+    bitmap: NDArray[np.uint8]
+    values: Sequence[Values]  # by kind
+    versions: range  # the indexed versions that may suit the compiler behind this profile
+    binary_ids: Sequence[bytes] = ()
+    vtable_names: Sequence[str] = ()
+    first_calls: tuple[int, ...] = ()  # a raw profile's trace, which has no weight yet
+    traces: list[Trace] = field(default_factory=list)
+    traces_seen: int = 0
+
+
+def split_by_kind(entries: Words) -> list[Values]:
+    """Takes rows of kind, site, value and count."""
+    chosen = (entries[entries[:, 0] == kind.value] for kind in ValueKind)
+    return [Values(rows[:, 1].astype(np.int64), rows[:, 2], rows[:, 3]) for rows in chosen]
+
+
+def starts_of(sizes: Indexes) -> Indexes:
+    """Where each of these runs starts, if they stand back to back."""
+    return np.cumsum(sizes, axis=0) - sizes
+
+
+def spread(starts: Indexes, sizes: Indexes) -> Indexes:
+    """Every index of these runs: starts 10 and 4 with sizes 2 and 3 give 10, 11, 4, 5, 6."""
+    return np.repeat(starts - starts_of(sizes), sizes) + np.arange(sizes.sum())

@@ -1,0 +1,133 @@
+"""Reads raw profiles (`.profraw`), as the profile runtime dumps them from memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.instr.part import SITES, Damage, Part, Values, Words, split_by_kind
+from profgen.instr.raw_header import MAGICS, Header, read_header, record_type, vtable_type
+from profgen.instr.raw_module import Module, Modules
+from profgen.instr.sections import read_binary_ids, read_names, skip_zeros
+from profgen.instr.value_blocks import find_blocks, read_blocks
+from profgen.instr.versions import versions_for_raw
+from writers.instr.model import UNKNOWN_TARGET, Flag
+
+# No program counts this far, so such a counter is foreign bytes.
+MAX_PLAUSIBLE_COUNTER = 2**56
+
+NEVER_CALLED = (0, 2**64 - 1)  # as timestamps
+
+SHARED_FILE_REMEDY = "if processes wrote this file at the same time, put %m in LLVM_PROFILE_FILE"
+
+
+def read_raw(data: bytes, modules: Modules) -> Iterator[Part]:
+    """Each module and each process appends a profile. Yields those before the first fault."""
+    position = 0
+    try:
+        while position < len(data):
+            part, end = _read_profile(data, read_header(data, position), modules)
+            yield part
+            position = skip_zeros(data, end, len(data))
+    except Damage as damage:
+        if not damage.remedy and sum(map(data.count, MAGICS)) > 1:
+            damage.remedy = SHARED_FILE_REMEDY
+        raise
+    finally:
+        modules.trim()
+
+
+def _read_profile(data: bytes, header: Header, modules: Modules) -> tuple[Part, int]:
+    order = header.target.order
+    ids = read_binary_ids(data, *header.sections["binary IDs"], order, padded=header.version >= 8)
+    module = modules.find(data, header)
+    counters = _read_counters(data, header, module)
+    vtable_names = list(read_names(data, *header.sections["vtable names"]))
+    (calls, sizes, vtables), end = _read_values(data, header, module)
+    part = Part(
+        flags=header.flags,
+        layout=module.layout,
+        counters=counters,
+        bitmap=_section(data, header, "bitmap", np.uint8)[module.bitmap_indexes],
+        values=(
+            _name_calls(calls, data, header, module),
+            sizes,
+            _name_vtables(vtables, data, header),
+        ),
+        versions=versions_for_raw(header.version),
+        binary_ids=ids,
+        vtable_names=vtable_names,
+        first_calls=_first_calls(data, header, module) if len(module.timestamp_bytes) else (),
+    )
+    return part, end
+
+
+def _section(data: bytes, header: Header, name: str, item: Any) -> NDArray[Any]:
+    return np.frombuffer(memoryview(data)[slice(*header.sections[name])], item)
+
+
+def _read_counters(data: bytes, header: Header, module: Module) -> Words:
+    indexes = module.counter_indexes
+    if Flag.SINGLE_BYTE in header.flags:  # a byte is cleared when its block is reached
+        reached: NDArray[np.bool_] = _section(data, header, "counters", np.uint8)[indexes] == 0
+        return reached.astype(np.uint64)
+    stored = _section(data, header, "counters", f"{header.target.order}u8")
+    counters = stored[indexes].astype(np.uint64, copy=False)
+    if counters.max(initial=0) > MAX_PLAUSIBLE_COUNTER:
+        index = int(indexes[(counters > MAX_PLAUSIBLE_COUNTER).argmax()])
+        position = header.sections["counters"].start + 8 * index
+        raise Damage(position, f"the counter {stored[index]:#x} is too large to be a count")
+    return counters
+
+
+def _read_values(data: bytes, header: Header, module: Module) -> tuple[list[Values], int]:
+    """The values by kind, and where the profile ends."""
+    rows, big_endian = module.rows_with_values, header.target.order == ">"
+    if len(rows) and header.end == len(data):
+        remedy = "continuous mode (%c) writes none, so build for it with -mllvm -disable-vp"
+        raise Damage(header.end, "truncated: the values are missing", remedy)
+    try:
+        starts = find_blocks(data, header.end, len(rows), big_endian)
+        site_counts, entries = read_blocks(data, starts[:-1], big_endian)
+    except ValueError as error:
+        raise Damage(*error.args) from error
+    differing = site_counts != module.layout.sizes[rows, SITES:]
+    if differing.any():
+        position = int(starts[differing.any(axis=1).argmax()])
+        raise Damage(position, "a value block has other sites than its record")
+    return split_by_kind(entries), int(starts[-1])
+
+
+def _name_calls(calls: Values, data: bytes, header: Header, module: Module) -> Values:
+    if not len(calls.values):
+        return calls
+    records = _section(data, header, "records", record_type(header.target, header.version))
+    return _name_addresses(calls, records["address"], np.ones_like(module.keys), module.keys)
+
+
+def _name_vtables(objects: Values, data: bytes, header: Header) -> Values:
+    if not len(objects.values):
+        return objects
+    vtables = _section(data, header, "vtables", vtable_type(header.target))
+    return _name_addresses(objects, vtables["address"], vtables["size"], vtables["key"])
+
+
+def _name_addresses(values: Values, starts: Words, sizes: Words, keys: Words) -> Values:
+    """Replaces each address by the key of what lies there. A start of 0 was not recorded."""
+    known = np.flatnonzero(starts)
+    if not len(known):
+        return values._replace(values=np.full_like(values.values, UNKNOWN_TARGET))
+    by_start = known[starts[known].argsort(kind="stable")]
+    nearest = by_start[starts[by_start].searchsorted(values.values, "right") - 1]
+    within = (values.values >= starts[nearest]) & (values.values - starts[nearest] < sizes[nearest])
+    return values._replace(values=np.where(within, keys[nearest], UNKNOWN_TARGET))
+
+
+def _first_calls(data: bytes, header: Header, module: Module) -> tuple[int, ...]:
+    stamps = _section(data, header, "counters", np.uint8)[module.timestamp_bytes]
+    times = stamps.view(f"{header.target.order}u8").tolist()
+    calls = sorted(zip(times, module.keys.tolist(), strict=True))
+    return tuple(key for time, key in calls if time not in NEVER_CALLED)

@@ -1,0 +1,62 @@
+"""Tells the three forms of instrumentation profile apart, and adds a file to a total."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from profgen.errors import ProfgenError
+from profgen.instr.indexed import read_indexed
+from profgen.instr.part import Damage, Part
+from profgen.instr.raw import read_raw
+from profgen.instr.raw_header import MAGICS
+from profgen.instr.raw_module import Modules
+from profgen.instr.text import looks_like_text, read_text
+from profgen.instr.total import Total
+from writers.instr import indexed
+from writers.instr.model import InstrProfile
+
+TEXT_HEAD_SIZE = 1 << 16
+
+
+class DamagedFile(ProfgenError):
+    """A file that is not a profile to its end. What came before the fault is whole."""
+
+    def __init__(self, message: str, whole_profiles: int = 0) -> None:
+        super().__init__(message)
+        self.whole_profiles = whole_profiles
+
+
+def is_instr_profile(head: bytes) -> bool:
+    """Judges a file by its first bytes."""
+    return head.startswith((*MAGICS, indexed.MAGIC)) or looks_like_text(head[:TEXT_HEAD_SIZE])
+
+
+def read_instr_profile(data: bytes, name: str) -> InstrProfile:
+    """The sum of the profiles in one file, which must be free of damage."""
+    total = Total()
+    for part in read_parts(data, name, Modules()):
+        total.add(part, name)
+    return total.finish()
+
+
+def read_parts(data: bytes, name: str, modules: Modules) -> Iterator[Part]:
+    """The profiles in a file. Each has passed every check before it is yielded."""
+    whole = 0
+    try:
+        for part in _parts(data, modules):
+            yield part
+            whole += 1
+    except Damage as damage:
+        remedy = damage.remedy or "copy it again, or run the program again"
+        raise DamagedFile(f"{name}: {damage}; {remedy}", whole) from damage
+
+
+def _parts(data: bytes, modules: Modules) -> Iterator[Part]:
+    if data[:8] in MAGICS:
+        yield from read_raw(data, modules)
+    elif data.startswith(indexed.MAGIC):
+        yield read_indexed(data)
+    elif is_instr_profile(data):
+        yield read_text(data)
+    else:
+        raise Damage(0, "not an instrumentation profile", "check the path")

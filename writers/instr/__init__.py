@@ -1,0 +1,1 @@
+"""The model of an instrumentation profile, and its indexed and text encoders."""
