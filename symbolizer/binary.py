@@ -1,0 +1,232 @@
+"""The package's face: one executable or shared library, with its debug info."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from symbolizer.arrays import Indices, as_addresses
+from symbolizer.code import CodeMap, CodeSection
+from symbolizer.debug_files import find_debug_file, has_dwarf, open_named_debug_file
+from symbolizer.dwarf.debug_info import DebugInfo
+from symbolizer.dwarf.split import SplitUnits
+from symbolizer.elf import ElfFile, Section
+from symbolizer.errors import BinaryError
+from symbolizer.functions import Functions, dwarf_ranges
+from symbolizer.layout import Layout, Machine, page_of
+from symbolizer.locator import Locator
+from symbolizer.names import NO_NAMES, canonical_name
+from symbolizer.probes import Probes, ProbeSections, has_probes
+from symbolizer.scopes import Places, Scopes
+from symbolizer.symbols import Symbols, has_symbols
+
+MACHINES: dict[str | int, Machine] = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
+KERNEL_ANCHORS = ("_text", "_stext")
+FLOW_SENSITIVE_MARK = "__llvm_fs_discriminator__"
+MISSING_FILES_SHOWN = 3
+
+
+class Binary:
+    """Answers for batches of addresses, which are the binary's own virtual addresses.
+
+    Opening checks that the files can give a profile. All else is decoded when it is first needed,
+    so any method may raise BinaryError.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        debug_binary: str | None = None,
+        dwp: str | None = None,
+        *,
+        use_probes: bool = True,
+        functions_from_symbols: bool = True,
+    ) -> None:
+        self.path = path
+        self._elf = elf = ElfFile(path)
+        _check_is_program(elf)
+        separate, link_failure = None, ""
+        if debug_binary is not None:
+            separate = open_named_debug_file(elf, debug_binary)
+        elif not (has_dwarf(elf) and has_symbols(elf)):
+            separate, link_failure = find_debug_file(elf)
+        files = [elf, separate] if separate else [elf]
+        self._dwarf_file = next(filter(has_dwarf, reversed(files)), elf)
+        self._probe_file = next(filter(has_probes, files), None)
+        self.uses_probes = use_probes and self._probe_file is not None
+        self._functions_from_symbols = functions_from_symbols and self.uses_probes
+        symbol_file = next(filter(has_symbols, files), None)
+        if not has_dwarf(self._dwarf_file) and not (self._functions_from_symbols and symbol_file):
+            raise BinaryError(
+                f"{files[-1].path}: no debug info{f' ({link_failure})' if link_failure else ''};"
+                " build with -g or -gline-tables-only and do not strip it,"
+                " or name its debug file with --debug-binary"
+            )
+        if symbol_file is None:
+            raise BinaryError(f"{path}: no symbol table; use a copy that was not stripped")
+        self.symbols = Symbols(symbol_file)
+        self._split_units = SplitUnits([each.path for each in files], dwp)
+        self.layout = _layout(elf, self.symbols)
+        self.flow_sensitive = any(
+            self.symbols.section(index).is_data for index in self.symbols.find(FLOW_SENSITIVE_MARK)
+        )
+        self.scopes = Scopes()
+
+    @property
+    def code_sections(self) -> list[Section]:
+        return [section for section in self._elf.sections if section.is_code]
+
+    @cached_property
+    def swept_sections(self) -> list[tuple[Section, Indices]]:
+        """The sections that get decoded, ascending, each with its symbols."""
+        swept: list[tuple[Section, Indices]] = []
+        end = 0
+        for section in sorted(self.code_sections, key=lambda each: each.address):
+            # llvm-profgen leaves .plt out, so calls through it look like calls to other files.
+            if section.name != ".plt" and section.address >= end:
+                labels = self.symbols.within(section)
+                if len(labels):
+                    swept.append((section, labels))
+                    end = section.address + section.size
+        return swept
+
+    @cached_property
+    def code(self) -> CodeMap:
+        sections = [
+            CodeSection(
+                section.address,
+                self._elf.stored(section),
+                np.unique(self.symbols.addresses[labels]),
+            )
+            for section, labels in self.swept_sections
+        ]
+        return CodeMap(self.layout.machine, sections)
+
+    @cached_property
+    def _debug_info(self) -> DebugInfo:
+        return DebugInfo(self._dwarf_file, self._split_units)
+
+    @cached_property
+    def functions(self) -> Functions:
+        ranges = dwarf_ranges(self._debug_info, self.layout.preferred_base, self._name_from_symbol)
+        labels = [np.empty(0, np.intp), *(labels for _, labels in self.swept_sections)]
+        functions = Functions(ranges, self.symbols, np.concatenate(labels))
+        if self._functions_from_symbols:
+            functions.add_symbols(lambda owner: self._names_by_probes.get(owner))
+        return functions
+
+    def _name_from_symbol(self, address: int) -> str | None:
+        name = self.symbol_name_at(address)
+        return None if name is None or name in NO_NAMES else canonical_name(name)
+
+    @cached_property
+    def _locator(self) -> Locator:
+        return Locator(self._debug_info, self.scopes, self._name_from_symbol)
+
+    def locate(self, addresses: ArrayLike) -> Places:
+        """The innermost frame of each address. `scopes` leads from there to the outer ones.
+
+        A stack ends before its outermost nameless frame, at the call site that leads into it.
+        """
+        return self._locator.locate(as_addresses(addresses))
+
+    def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
+        """Source file and line of those functions, inlined or not, for which DWARF has them."""
+        return self._locator.declarations(names)
+
+    @cached_property
+    def probe_sections(self) -> ProbeSections:
+        return ProbeSections(self._probe_file or self._elf, self.symbols)
+
+    @cached_property
+    def _names_by_probes(self) -> dict[int, str]:
+        return self.probe_sections.names_of_aliased(self.functions)
+
+    def load_probes(self, owners: ArrayLike) -> Probes:
+        """The probes of these functions, which are indices into `functions.names`."""
+        return self.probe_sections.load(self.functions, owners)
+
+    def has_symbol(self, name: str) -> bool:
+        return bool(self.symbols.find(name))
+
+    def symbol_name_at(self, address: int) -> str | None:
+        """The raw name of the function symbol that covers the address."""
+        return self.symbols.function_name_at(address)
+
+    def data_symbol_at(self, address: int) -> str | None:
+        return self.symbols.object_name_at(address)
+
+    @property
+    def missing_dwos(self) -> list[str]:
+        """The .dwo files that were looked for in vain. Reading `functions` looks for all."""
+        return list(self._split_units.missing)
+
+    def warnings(self) -> list[str]:
+        """What has been met so far, each kind once with its count."""
+        found = []
+        if missing := self._split_units.missing:
+            shown = [f"{path} ({problem})" for path, problem in missing.items()]
+            shown[MISSING_FILES_SHOWN:] = ["..."][: len(shown) > MISSING_FILES_SHOWN]
+            found.append(
+                f"{len(missing)} .dwo file(s) cannot be used, so their samples are lost:"
+                f" {', '.join(shown)}; put them beside the binary, or name a package with --dwp"
+            )
+        if "_locator" in vars(self) and (nameless := _describe_nameless(self._locator)):
+            found.append(nameless)
+        if "code" in vars(self) and self.code.undecodable_bytes:
+            found.append(
+                f"{self.code.undecodable_bytes} byte(s) of sampled code are no known instruction,"
+                " and were skipped"
+            )
+        return [f"{self.path}: {warning}" for warning in found]
+
+
+def _describe_nameless(locator: Locator) -> str:
+    remedies = []
+    if locator.cut_frames:
+        remedies.append(f"{locator.cut_frames} cut off, so that their samples count for the caller")
+    if locator.renamed_functions:
+        remedies.append(f"{locator.renamed_functions} named from the symbol table")
+    count = locator.cut_frames + locator.renamed_functions
+    return (
+        f"{count} frame(s) have no name in the debug info: {'; '.join(remedies)}" if count else ""
+    )
+
+
+def _check_is_program(elf: ElfFile) -> None:
+    if elf.machine not in MACHINES:
+        problem = f"built for machine {elf.machine}; only x86-64 and AArch64 are supported"
+    elif elf.type not in ("ET_EXEC", "ET_DYN"):
+        kind = "an object file" if elf.type == "ET_REL" else "neither a program nor a library"
+        problem = f"{kind}; name the linked executable or shared library"
+    elif not elf.sections:
+        problem = "no section headers, so no debug info; use a copy that was not stripped"
+    elif not any(section.is_code for section in elf.sections):
+        problem = (
+            "no code in this file; if it holds only debug info, give it as --debug-binary"
+            " and the program as --binary"
+        )
+    elif not any(segment.executable for segment in elf.segments):
+        problem = "no executable segment; name the file that was run"
+    else:
+        return
+    raise BinaryError(f"{elf.path}: {problem}")
+
+
+def _layout(elf: ElfFile, symbols: Symbols) -> Layout:
+    pages = [page_of(segment.address) for segment in elf.segments]
+    return Layout(
+        path=elf.path,
+        machine=MACHINES[elf.machine],
+        build_id=elf.build_id,
+        position_independent=elf.type == "ET_DYN",
+        segments=elf.segments,
+        preferred_base=next(page_of(each.address) for each in elf.segments if each.executable),
+        first_loadable_address=next(filter(None, pages), 0),
+        kernel_anchors={
+            name: int(symbols.addresses[index])
+            for name in KERNEL_ANCHORS
+            for index in symbols.find(name)
+        },
+    )

@@ -1,0 +1,138 @@
+"""Split DWARF (7.3.2): finds a skeleton's other half in a .dwp package or a .dwo file."""
+
+import os
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from symbolizer.arrays import Bytes
+from symbolizer.debug_files import folders_of
+from symbolizer.dwarf.entries import Entries, Unit
+from symbolizer.elf import ElfFile
+from symbolizer.errors import BinaryError, reading
+
+SECTIONS = ("info", "abbrev", "str", "str_offsets", "rnglists")
+# The columns of a package's index (7.3.5.3), by its version. Version 2 is the GNU form.
+COLUMNS = {
+    2: {1: "info", 3: "abbrev", 6: "str_offsets"},
+    5: {1: "info", 3: "abbrev", 6: "str_offsets", 8: "rnglists"},
+}
+
+
+class Source(NamedTuple):
+    """A unit, with the section and the file that hold it."""
+
+    unit: Unit
+    entries: Entries
+    path: str
+
+
+def _read_sections(elf: ElfFile) -> dict[str, Bytes]:
+    return {name: elf.read(f".debug_{name}.dwo") for name in SECTIONS}
+
+
+class Package:
+    """A .dwp file."""
+
+    def __init__(self, path: str) -> None:
+        elf = ElfFile(path)
+        index = elf.read(".debug_cu_index")
+        if not index:
+            raise BinaryError(f"{path}: not a DWARF package; make one with llvm-dwp or dwp")
+        self.path = path
+        self._sections = {name: memoryview(data) for name, data in _read_sections(elf).items()}
+        with reading(path, "package index"):
+            self._read_index(index)
+
+    def _read_index(self, index: Bytes) -> None:
+        version, columns, units, slots = np.frombuffer(index, "<u4", 4).tolist()
+        if version not in COLUMNS:
+            raise ValueError(f"unknown version {version}")
+        table_size = (2 * units + 1) * columns
+        if 16 + 12 * slots + 4 * table_size > len(index):
+            raise ValueError("it ends too early")
+        signatures = np.frombuffer(index, "<u8", slots, 16).tolist()
+        rows = np.frombuffer(index, "<u4", slots, 16 + 8 * slots).tolist()
+        table = np.frombuffer(index, "<u4", table_size, 16 + 12 * slots).reshape(-1, columns)
+        self._rows = {
+            key: row - 1 for key, row in zip(signatures, rows, strict=True) if 0 < row <= units
+        }
+        self._columns = [COLUMNS[version].get(kind) for kind in table[0].tolist()]
+        self._offsets, self._sizes = table[1 : units + 1], table[units + 1 :]
+
+    def entries_of(self, dwo_id: int) -> Entries | None:
+        row = self._rows.get(dwo_id)
+        if row is None:
+            return None
+        parts: dict[str, Bytes] = {"str": self._sections["str"]}
+        extents = zip(self._offsets[row].tolist(), self._sizes[row].tolist(), strict=True)
+        for name, (offset, size) in zip(self._columns, extents, strict=True):
+            if name:
+                parts[name] = self._sections[name][offset : offset + size]
+        with reading(self.path, "debug info"):
+            return Entries(parts, is_split=True)
+
+
+def _open_dwo(path: str) -> list[Entries]:
+    elf = ElfFile(path)
+    sections = _read_sections(elf)
+    with reading(path, "debug info"):
+        # GCC gives each type unit a section of its own, under the same name.
+        return [
+            Entries({**sections, "info": elf.contents(info)}, is_split=True)
+            for info in elf.named(".debug_info.dwo")
+        ]
+
+
+class SplitUnits:
+    """Looks in the package first, then for single files. `owners` are the binary's files."""
+
+    def __init__(self, owners: list[str], dwp: str | None) -> None:
+        self._owners = owners
+        self._named_package = Package(dwp) if dwp is not None else None
+        # After link-time optimization, a run of skeletons shares one file.
+        self._open_dwo = lru_cache(maxsize=1)(_open_dwo)
+        self.missing: dict[str, str] = {}  # the .dwo file's path, and what is wrong
+
+    @cached_property
+    def _package(self) -> Package | None:
+        if self._named_package:
+            return self._named_package
+        paths = [
+            name + ".dwp" for owner in self._owners for name in (owner, os.path.realpath(owner))
+        ]
+        return next((Package(path) for path in paths if os.path.isfile(path)), None)
+
+    def find(self, skeleton: Unit) -> Source | None:
+        """The split unit, ready to read; without one, `missing` says why."""
+        problem = f"not in {self._package.path}" if self._package else "not found"
+        for entries, path in self._candidates(skeleton):
+            for unit in entries.units:
+                if unit.dwo_id == skeleton.dwo_id:
+                    unit.attach(skeleton)
+                    return Source(unit, entries, path)
+            problem = "from another build"
+        self.missing[self._stated_path(skeleton)] = problem
+        return None
+
+    @staticmethod
+    def _stated_path(skeleton: Unit) -> str:
+        return os.path.normpath(os.path.join(skeleton.directory or "", skeleton.dwo_name or ""))
+
+    def _candidates(self, skeleton: Unit) -> Iterator[tuple[Entries, str]]:
+        if self._package and (entries := self._package.entries_of(skeleton.dwo_id or 0)):
+            yield entries, self._package.path
+        name = skeleton.dwo_name or ""
+        stated = os.path.join(skeleton.directory or "", name)
+        nearby = [
+            os.path.join(folder, tail)
+            for owner in self._owners
+            for folder in folders_of(owner)
+            for tail in (stated, name, os.path.basename(name))
+        ]
+        for path in dict.fromkeys([stated, *nearby]):
+            if os.path.isfile(path):
+                for entries in self._open_dwo(path):
+                    yield entries, path

@@ -1,0 +1,132 @@
+"""Functions: each is a name, with all the address ranges that go by it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from symbolizer.arrays import Addresses, Flags, Indices, as_addresses, interval_at
+from symbolizer.dwarf.debug_info import DebugInfo, name_of
+from symbolizer.errors import reading
+from symbolizer.names import SYMBOL_SUFFIXES, canonical_name
+from symbolizer.symbols import Symbols
+
+NamedRange = tuple[str, int, int]
+
+
+def dwarf_ranges(
+    debug_info: DebugInfo, lowest_address: int, name_from_symbol: Callable[[int], str | None]
+) -> Iterator[NamedRange]:
+    """The ranges of all subprograms, but for discarded code, which lies below `lowest_address`."""
+    for source in debug_info.all_sources():
+        with reading(source.path, "debug info"):
+            rows, ranges = source.unit.subroutines(inlined=False)
+        offsets = rows["offset"].tolist()
+        named_row, name = -1, None
+        for start, end, row in ranges[ranges["start"] >= lowest_address].tolist():
+            if row != named_row:
+                named_row = row
+                name = name_of(source.entries.describe(offsets[row])) or name_from_symbol(start)
+            if name is not None:
+                yield name, start, end
+
+
+class Functions:
+    """Columns over the ranges that own addresses, ascending by start.
+
+    Of ranges with one start, the first that was read owns the addresses. The others still count as
+    ranges of their functions.
+    """
+
+    starts: Addresses
+    ends: Addresses
+    owners: NDArray[np.int32]  # indices into `names`
+    from_symbols: Flags
+
+    def __init__(self, ranges: Iterable[NamedRange], symbols: Symbols, labels: Indices) -> None:
+        """`labels` are the symbols of the sections that get decoded."""
+        self.names: list[str] = []
+        # Other names that the symbol table has for a function, if it was consulted.
+        self.aliases: dict[int, list[str]] = {}
+        self._symbols, self._labels = symbols, labels
+        self._numbers: dict[str, int] = {}
+        self._listed = np.empty((0, 3), np.uint64)  # owner, start and end, as they were read
+        self._name_by_probes: Callable[[int], str | None] = lambda owner: None
+        self._add(ranges)
+        self._dwarf_count = len(self._listed)
+        self._index()
+
+    def _add(self, ranges: Iterable[NamedRange]) -> None:
+        numbers = self._numbers
+        rows = ((numbers.setdefault(name, len(numbers)), start, end) for name, start, end in ranges)
+        self._listed = np.concatenate([self._listed, np.fromiter(rows, np.dtype((np.uint64, 3)))])
+        self.names = list(numbers)
+
+    def _index(self) -> None:
+        self.starts, firsts = np.unique(self._listed[:, 1], return_index=True)
+        self.ends = self._listed[firsts, 2]
+        self.owners = self._listed[firsts, 0].astype(np.int32)
+        self.from_symbols = firsts >= self._dwarf_count
+
+    def add_symbols(self, name_by_probes: Callable[[int], str | None]) -> None:
+        """Makes a function of each sized function symbol outside all ranges, and notes aliases.
+
+        For binaries with pseudo probes, which know a function by its symbol. `name_by_probes` gives
+        the name under which a function with aliases has its probes.
+        """
+        self._name_by_probes = name_by_probes
+        symbols = self._symbols
+        chosen = symbols.sized_functions()
+        chosen = chosen[np.argsort(symbols.addresses[chosen], kind="stable")]
+        names = [canonical_name(symbols.name(each), SYMBOL_SUFFIXES) for each in chosen.tolist()]
+        starts = symbols.addresses[chosen]
+        ends = starts + symbols.sizes[chosen]
+        added: list[NamedRange] = []
+        for at in np.flatnonzero((self.range_at(starts) < 0) & (starts < ends)).tolist():
+            if names[at] and (not added or added[-1][2] <= starts[at]):
+                added.append((names[at], int(starts[at]), int(ends[at])))
+        self._add(added)
+        self._index()
+        owners = self.owners.tolist()
+        for name, found in zip(names, self.range_at(starts).tolist(), strict=True):
+            if found >= 0 and name != self.names[owners[found]]:
+                self.aliases.setdefault(owners[found], []).append(name)
+
+    @cached_property
+    def is_entry(self) -> Flags:
+        """Whether a branch to the range's start is a call of its function.
+
+        It takes a symbol anywhere in the range. If the function has several ranges, such as a cold
+        part or clones, the symbol must also bear its name, unless its names disagree anyway.
+        """
+        found = self.range_at(self._symbols.addresses[self._labels])
+        labels, found = self._labels[found >= 0], found[found >= 0]
+        any_label_counts = np.bincount(self._listed[:, 0].astype(np.intp)) == 1
+        any_label_counts[list(self.aliases)] = True
+        any_label_counts[self.owners[self.from_symbols]] = True
+        owners = self.owners[found]
+        counts = any_label_counts[owners]
+        for at in np.flatnonzero(~counts).tolist():
+            counts[at] = canonical_name(self._symbols.name(labels[at])) == self.names[owners[at]]
+        is_entry = np.zeros(len(self.starts), np.bool_)
+        is_entry[found[counts]] = True
+        return is_entry
+
+    def range_at(self, addresses: ArrayLike) -> Indices:
+        """The range that owns each address, or -1."""
+        return interval_at(self.starts, self.ends, as_addresses(addresses))
+
+    def ranges_of(self, owners: ArrayLike) -> tuple[Addresses, Addresses]:
+        """Starts and ends of all ranges of these functions, by ascending start. Some overlap."""
+        is_wanted = np.zeros(len(self.names), np.bool_)
+        is_wanted[np.asarray(owners, np.intp)] = True
+        rows = self._listed[is_wanted[self._listed[:, 0]]]
+        order = np.argsort(rows[:, 1], kind="stable")
+        return rows[order, 1], rows[order, 2]
+
+    def callee_name(self, range_index: int) -> str:
+        """The name under which calls to this range count."""
+        owner = int(self.owners[range_index])
+        name = self._name_by_probes(owner) if owner in self.aliases else None
+        return canonical_name(name or self.names[owner])

@@ -1,0 +1,36 @@
+"""What it takes to turn a process's addresses into a binary's own."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+Machine: TypeAlias = Literal["x86_64", "aarch64"]
+
+# llvm-profgen rounds to this size whatever the machine's pages are.
+PAGE_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A PT_LOAD program header, unrounded."""
+
+    address: int
+    offset: int
+    file_size: int
+    memory_size: int
+    executable: bool
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: str
+    machine: Machine
+    build_id: str  # lower-case hex; empty if the binary has none
+    position_independent: bool
+    segments: tuple[Segment, ...]
+    preferred_base: int  # the page of the first executable segment
+    first_loadable_address: int  # the first page of a segment that is not page 0
+    kernel_anchors: dict[str, int] = field(default_factory=dict, hash=False)
+
+
+def page_of(address: int) -> int:
+    return address - address % PAGE_SIZE
