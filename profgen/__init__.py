@@ -10,16 +10,18 @@ from profgen.errors import ProfgenError
 from profgen.version import __version__
 
 if TYPE_CHECKING:
+    from profgen.merging.merge import merge
     from profgen.pipeline import generate
     from profgen.profile import Profile, load
 
-__all__ = ["ProfgenError", "Profile", "__version__", "generate", "load"]
+__all__ = ["ProfgenError", "Profile", "__version__", "generate", "load", "merge"]
 
 # Imported on first use, so that `profgen --help` does not wait for numpy.
 _HOMES = {
     "Profile": "profgen.profile",
     "generate": "profgen.pipeline",
     "load": "profgen.profile",
+    "merge": "profgen.merging.merge",
 }
 
 

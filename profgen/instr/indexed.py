@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from profgen.instr.part import BITMAP, COLUMNS, COUNTERS, SITES, Damage, Layout, Part, split_by_kind
+from profgen.instr.part import BITMAP, COLUMNS, COUNTERS, SITES, Damage, Layout, Part
 from profgen.instr.sections import (
     read_binary_ids,
     read_names,
@@ -129,7 +129,7 @@ class _Records:
 
     def part(self, flags: Flag) -> Part:
         try:
-            site_counts, entries = read_blocks(self._data, np.array(self._blocks, np.int64), False)
+            site_counts, values = read_blocks(self._data, np.array(self._blocks, np.int64), False)
         except ValueError as error:
             raise Damage(*error.args) from error
         sizes = np.empty((len(self._identities), COLUMNS), np.int64)
@@ -140,7 +140,7 @@ class _Records:
             layout=Layout(self._identities, sizes),
             counters=np.frombuffer(self._counters, "<u8"),
             bitmap=np.frombuffer(self._bitmap, np.uint8),
-            values=split_by_kind(entries),
+            values=values,
             versions=exactly(self._version),
         )
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,9 @@ from writers.instr.model import Flag, Identity, Trace, ValueKind
 
 Words = NDArray[np.uint64]
 Indexes = NDArray[np.int64]
+
+Values = Words
+"""The values of one kind, in three rows: site (numbered through all records), value and count."""
 
 # The columns of Layout.sizes. The sites of value kind k are in column SITES + k.
 COUNTERS, BITMAP, SITES = 0, 1, 2
@@ -38,14 +40,6 @@ class Layout:
     sizes: Indexes  # a row for each record
 
 
-class Values(NamedTuple):
-    """The values seen at the sites of one kind. Sites are numbered through all records."""
-
-    sites: Indexes
-    values: Words
-    counts: Words
-
-
 @dataclass(eq=False)
 class Part:
     """Counters and bitmap bytes stand back to back, in the order of the layout's records."""
@@ -61,12 +55,6 @@ class Part:
     first_calls: tuple[int, ...] = ()  # a raw profile's trace, which has no weight yet
     traces: list[Trace] = field(default_factory=list)
     traces_seen: int = 0
-
-
-def split_by_kind(entries: Words) -> list[Values]:
-    """Takes rows of kind, site, value and count."""
-    chosen = (entries[entries[:, 0] == kind.value] for kind in ValueKind)
-    return [Values(rows[:, 1].astype(np.int64), rows[:, 2], rows[:, 3]) for rows in chosen]
 
 
 def starts_of(sizes: Indexes) -> Indexes:

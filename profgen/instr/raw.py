@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.instr.part import SITES, Damage, Part, Values, Words, split_by_kind
+from profgen.instr.part import Damage, Part, Values, Words
 from profgen.instr.raw_header import MAGICS, Header, read_header, record_type, vtable_type
 from profgen.instr.raw_module import Module, Modules
 from profgen.instr.sections import read_binary_ids, read_names, skip_zeros
 from profgen.instr.value_blocks import find_blocks, read_blocks
 from profgen.instr.versions import versions_for_raw
-from writers.instr.model import UNKNOWN_TARGET, Flag
+from writers.instr.model import UNKNOWN_TARGET, Flag, ValueKind
 
 # No program counts this far, so such a counter is foreign bytes.
 MAX_PLAUSIBLE_COUNTER = 2**56
@@ -46,17 +46,14 @@ def _read_profile(data: bytes, header: Header, modules: Modules) -> tuple[Part, 
     module = modules.find(data, header)
     counters = _read_counters(data, header, module)
     vtable_names = list(read_names(data, *header.sections["vtable names"]))
-    (calls, sizes, vtables), end = _read_values(data, header, module)
+    values, end = _read_values(data, header, module)
+    _name_targets(values, data, header)
     part = Part(
         flags=header.flags,
         layout=module.layout,
         counters=counters,
         bitmap=_section(data, header, "bitmap", np.uint8)[module.bitmap_indexes],
-        values=(
-            _name_calls(calls, data, header, module),
-            sizes,
-            _name_vtables(vtables, data, header),
-        ),
+        values=values,
         versions=versions_for_raw(header.version),
         binary_ids=ids,
         vtable_names=vtable_names,
@@ -85,45 +82,46 @@ def _read_counters(data: bytes, header: Header, module: Module) -> Words:
 
 def _read_values(data: bytes, header: Header, module: Module) -> tuple[list[Values], int]:
     """The values by kind, and where the profile ends."""
-    rows, big_endian = module.rows_with_values, header.target.order == ">"
-    if len(rows) and header.end == len(data):
+    blocks, big_endian = len(module.site_counts), header.target.order == ">"
+    if blocks and header.end == len(data):
         remedy = "continuous mode (%c) writes none, so build for it with -mllvm -disable-vp"
         raise Damage(header.end, "truncated: the values are missing", remedy)
     try:
-        starts = find_blocks(data, header.end, len(rows), big_endian)
-        site_counts, entries = read_blocks(data, starts[:-1], big_endian)
+        starts = find_blocks(data, header.end, blocks, big_endian)
+        site_counts, values = read_blocks(data, starts[:-1], big_endian)
     except ValueError as error:
         raise Damage(*error.args) from error
-    differing = site_counts != module.layout.sizes[rows, SITES:]
+    differing = site_counts != module.site_counts
     if differing.any():
         position = int(starts[differing.any(axis=1).argmax()])
         raise Damage(position, "a value block has other sites than its record")
-    return split_by_kind(entries), int(starts[-1])
+    return values, int(starts[-1])
 
 
-def _name_calls(calls: Values, data: bytes, header: Header, module: Module) -> Values:
-    if not len(calls.values):
-        return calls
-    records = _section(data, header, "records", record_type(header.target, header.version))
-    return _name_addresses(calls, records["address"], np.ones_like(module.keys), module.keys)
+def _name_targets(values: list[Values], data: bytes, header: Header) -> None:
+    """Replaces the addresses of functions and vtables, which hold for one run only, by keys."""
+    _, callees, _ = values[ValueKind.INDIRECT_CALL]
+    if len(callees):
+        records = _section(data, header, "records", record_type(header.target, header.version))
+        callees[:] = _keys_at(callees, records)
+    _, pointers, _ = values[ValueKind.VTABLE]
+    if len(pointers):
+        pointers[:] = _keys_at(
+            pointers, _section(data, header, "vtables", vtable_type(header.target))
+        )
 
 
-def _name_vtables(objects: Values, data: bytes, header: Header) -> Values:
-    if not len(objects.values):
-        return objects
-    vtables = _section(data, header, "vtables", vtable_type(header.target))
-    return _name_addresses(objects, vtables["address"], vtables["size"], vtables["key"])
-
-
-def _name_addresses(values: Values, starts: Words, sizes: Words, keys: Words) -> Values:
-    """Replaces each address by the key of what lies there. A start of 0 was not recorded."""
-    known = np.flatnonzero(starts)
-    if not len(known):
-        return values._replace(values=np.full_like(values.values, UNKNOWN_TARGET))
-    by_start = known[starts[known].argsort(kind="stable")]
-    nearest = by_start[starts[by_start].searchsorted(values.values, "right") - 1]
-    within = (values.values >= starts[nearest]) & (values.values - starts[nearest] < sizes[nearest])
-    return values._replace(values=np.where(within, keys[nearest], UNKNOWN_TARGET))
+def _keys_at(addresses: Words, table: NDArray[np.void]) -> Words:
+    """A vtable has a size, and a function is met at its start. A start of 0 was not recorded."""
+    if not len(table):
+        return np.full_like(addresses, UNKNOWN_TARGET)
+    starts = table["address"].astype(np.uint64)
+    by_start = starts.argsort(kind="stable")
+    nearest = by_start[starts[by_start].searchsorted(addresses, "right") - 1]
+    start = starts[nearest]
+    size = table["size"][nearest] if "size" in (table.dtype.names or ()) else 1
+    within = (start > 0) & (addresses >= start) & (addresses - start < size)
+    return np.where(within, table["key"][nearest], UNKNOWN_TARGET)
 
 
 def _first_calls(data: bytes, header: Header, module: Module) -> tuple[int, ...]:

@@ -40,7 +40,7 @@ class Module:
     counter_indexes: Indexes
     bitmap_indexes: Indexes
     timestamp_bytes: Indexes  # empty unless the profile is temporal
-    rows_with_values: Indexes
+    site_counts: Indexes  # of the records that have a value block
 
 
 class Modules:
@@ -112,7 +112,7 @@ def _decode(data: bytes, header: Header, records: NDArray[np.void]) -> Module:
         counter_indexes=spread(counter_starts + stamp // width, sizes[:, COUNTERS]),
         bitmap_indexes=spread(bitmap_starts, sizes[:, BITMAP]),
         timestamp_bytes=spread(counter_starts * width, np.full(len(records), stamp)),
-        rows_with_values=np.flatnonzero(sizes[:, SITES:].any(axis=1)),
+        site_counts=sizes[sizes[:, SITES:].any(axis=1), SITES:],
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from profgen.instr.part import COLUMNS, Damage, Layout, Part, split_by_kind
+from profgen.instr.part import COLUMNS, Damage, Layout, Part
 from profgen.instr.versions import VERSIONS_FOR_TEXT
 from writers.instr.model import (
     NO_FLAGS,
@@ -87,7 +87,7 @@ class _Parser:
         self._sizes: list[int] = []
         self._counters: list[int] = []
         self._bitmap: list[int] = []
-        self._entries: list[tuple[int, int, int, int]] = []
+        self._values: list[list[tuple[int, int, int]]] = [[] for _ in ValueKind]
         self._sites_before = dict.fromkeys(ValueKind, 0)
         self._vtable_names: list[str] = []
         self._traces: list[Trace] = []
@@ -102,7 +102,7 @@ class _Parser:
             layout=Layout(self._identities, np.array(self._sizes, np.int64).reshape(-1, COLUMNS)),
             counters=np.array(self._counters, np.uint64),
             bitmap=np.array(self._bitmap, np.uint8),
-            values=split_by_kind(np.array(self._entries, np.uint64).reshape(-1, 4)),
+            values=[np.array(each, np.uint64).reshape(-1, 3).T for each in self._values],
             versions=VERSIONS_FOR_TEXT,
             vtable_names=self._vtable_names,
             traces=self._traces,
@@ -169,7 +169,7 @@ class _Parser:
                 raise lines.fault(f"expected VALUE:COUNT, found {count[:40]!r}")
             value = self._value(kind, label)
             site = self._sites_before[kind]
-            self._entries.append((kind, site, value, lines.number(count, "a value's count")))
+            self._values[kind].append((site, value, lines.number(count, "a value's count")))
         self._sites_before[kind] += 1
 
     def _value(self, kind: ValueKind, label: str) -> int:

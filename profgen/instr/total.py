@@ -70,7 +70,8 @@ class Total:
         self._add_counters(placement, counters, name, weight)
         np.bitwise_or.at(self._bitmap, *_kept(placement, targets[BITMAP], part.bitmap))
         for kind, values in zip(ValueKind, part.values, strict=True):
-            self._add_values(kind, targets[SITES + kind], values, name, weight)
+            if values.size:
+                self._add_values(kind, targets[SITES + kind], values, name, weight)
         np.add.at(self._additions, placement.rows, 1)
         self._traces.add(part, name, weight)
         self._profile.binary_ids.update(part.binary_ids)
@@ -119,8 +120,8 @@ class Total:
     ) -> None:
         sums = self._values[kind]
         unknown_targets: Counter[int] = Counter()
-        columns = targets[values.sites].tolist(), values.values.tolist(), values.counts.tolist()
-        for site, value, count in zip(*columns, strict=True):
+        sites = targets[values[0]].tolist()
+        for site, value, count in zip(sites, *values[1:].tolist(), strict=True):
             if site == DROPPED:
                 continue
             if value == UNKNOWN_TARGET and kind is not ValueKind.MEMORY_SIZE:

@@ -30,7 +30,7 @@ def find_blocks(const uint8_t[::1] data, uint64_t position, Py_ssize_t count, bi
 
 
 def read_blocks(const uint8_t[::1] data, const int64_t[::1] starts, bint big_endian):
-    """Each block's number of sites by kind; and a row of kind, site, value and count per value.
+    """Each block's number of sites by kind; and for each kind, three rows: site, value, count.
 
     The sites of a kind are numbered through all blocks. The blocks must not overlap.
     """
@@ -40,7 +40,7 @@ def read_blocks(const uint8_t[::1] data, const int64_t[::1] starts, bint big_end
     for number in range(starts.shape[0]):
         size += enter_block(&cursor, starts[number], big_endian) - starts[number]
     site_counts = np.zeros((starts.shape[0], KINDS), np.int64)
-    entries = np.empty((size // ENTRY_SIZE, 4), np.uint64)
+    entries = np.empty((KINDS, 3, size // ENTRY_SIZE), np.uint64)
     cdef Decoder decoder = Decoder(site_counts, entries, big_endian)
     for number in range(starts.shape[0]):
         end = enter_block(&cursor, starts[number], big_endian)
@@ -50,14 +50,14 @@ def read_blocks(const uint8_t[::1] data, const int64_t[::1] starts, bint big_end
             decoder.read_block(&block, number)
         except ValueError:
             raise ValueError(starts[number], "a value block disagrees with its own size") from None
-    return site_counts, entries[: decoder.used]
+    return site_counts, [entries[kind, :, : decoder.used[kind]] for kind in range(KINDS)]
 
 
 cdef class Decoder:
     cdef int64_t[:, ::1] site_counts
-    cdef uint64_t[:, ::1] entries
+    cdef uint64_t[:, :, ::1] entries
     cdef uint64_t[KINDS] sites_before
-    cdef Py_ssize_t used
+    cdef Py_ssize_t[KINDS] used
     cdef bint big_endian
 
     def __init__(self, site_counts, entries, big_endian):
@@ -78,15 +78,16 @@ cdef class Decoder:
 
     cdef int read_sites(self, Cursor* block, uint64_t kind, uint64_t sites) except -1:
         cdef Cursor lengths = block[0]
-        cdef uint64_t site
+        cdef uint64_t site, value, count
         skip(block, (sites + 7) // 8 * 8)
         for site in range(sites):
             for _ in range(read_uint(&lengths, 1)):
-                self.entries[self.used, 2] = read_number(block, 8, self.big_endian)
-                self.entries[self.used, 3] = read_number(block, 8, self.big_endian)
-                self.entries[self.used, 0] = kind
-                self.entries[self.used, 1] = self.sites_before[kind] + site
-                self.used += 1
+                value = read_number(block, 8, self.big_endian)
+                count = read_number(block, 8, self.big_endian)
+                self.entries[kind, 0, self.used[kind]] = self.sites_before[kind] + site
+                self.entries[kind, 1, self.used[kind]] = value
+                self.entries[kind, 2, self.used[kind]] = count
+                self.used[kind] += 1
         self.sites_before[kind] += sites
         return 0
 

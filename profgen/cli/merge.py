@@ -1,0 +1,146 @@
+"""`profgen merge`: adds up profiles."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+
+from profgen.cli.flags import FlagParser
+from profgen.files import STANDARD_STREAM, check_output
+from profgen.inputs import FAILURE_MODES, Input, parse_weighted, read_input_list
+
+log = logging.getLogger("profgen")
+
+DESCRIPTION = """\
+Adds up sample profiles, or instrumentation profiles (raw, indexed or text).
+A folder stands for the profiles in it. The flags are those of `llvm-profdata merge`."""
+
+
+def add_kind_flags(parser: FlagParser) -> None:
+    kinds = parser.add_argument_group("kind of profile (default: the content tells)")
+    for kind, text in (("sample", "sample profiles"), ("instr", "instrumentation profiles")):
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
+
+
+def _parser() -> FlagParser:
+    parser = FlagParser("profgen merge", description=DESCRIPTION)
+    add = parser.add_argument
+    add("inputs", nargs="*", metavar="INPUT", help="a file, folder, pattern or URL")
+    add("-o", "--output", metavar="FILE", help="with --text, the default is standard output")
+    add(
+        "--weighted-input",
+        action="append",
+        default=[],
+        metavar="WEIGHT,INPUT",
+        help="an input whose counts are multiplied",
+    )
+    add(
+        "-f",
+        "--input-files",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a list with [WEIGHT,]INPUT on each line",
+    )
+    add(
+        "--failure-mode",
+        choices=FAILURE_MODES,
+        default="any",
+        help="fail if any input is bad (default), if all are, or never",
+    )
+    add("--function", metavar="REGEX", help="keep only the functions that match")
+    add("--no-function", metavar="REGEX", help="leave out the functions that match")
+    add(
+        "-j",
+        "--num-threads",
+        type=int,
+        default=0,
+        metavar="N",
+        help="an upper bound; one thread is used",
+    )
+    add_kind_flags(parser)
+
+    add = parser.add_argument_group("output format").add_argument
+    for format, text in (
+        ("extbinary", "extensible binary, or indexed for instrumentation profiles (default)"),
+        ("binary", "plain binary, or indexed for instrumentation profiles"),
+        ("text", "text"),
+    ):
+        add(f"--{format}", dest="format", action="store_const", const=format, help=text)
+    parser.set_defaults(format="extbinary")
+
+    add = parser.add_argument_group("instrumentation profiles").add_argument
+    add("--sparse", action="store_true", help="leave out functions that never ran")
+    add("--keep-vtable-symbols", action="store_true", help="keep the names of vtables")
+    add(
+        "--indexed-version",
+        type=int,
+        metavar="N",
+        help="default: one that suits the inputs' compiler",
+    )
+
+    add = parser.add_argument_group("sample profiles").add_argument
+    add("--compress-all-sections", action="store_true", help="compress extbinary output")
+    add("--use-md5", action="store_true", help="store names as hashes in extbinary output")
+    add(
+        "--convert-sample-profile-layout",
+        dest="layout",
+        choices=("nest", "flat"),
+        help="nest calling contexts, or flatten them and all inlined copies",
+    )
+    return parser
+
+
+def run(arguments: list[str]) -> int:
+    parser = _parser()
+    flags = parser.parse(arguments)
+    if flags.output is None and flags.format != "text":
+        parser.error("name the output with -o, or use --text")
+    if flags.num_threads < 0:
+        parser.error("--num-threads takes 0 or more")
+    output = STANDARD_STREAM if flags.output is None else flags.output
+    check_output(output)
+    inputs = [Input(path) for path in flags.inputs]
+    inputs += [parse_weighted(text, "--weighted-input") for text in flags.weighted_input]
+    inputs += [entry for path in flags.input_files for entry in read_input_list(path)]
+    _warn_if_output_is_read(inputs, output)
+    _merge(inputs, output, flags)
+    return 0
+
+
+def _warn_if_output_is_read(inputs: list[Input], output: str) -> None:
+    """Running the same command twice would count everything twice."""
+    if not (os.path.isfile(output) and os.path.getsize(output)):
+        return
+    place = os.path.realpath(output)
+    for folder in filter(os.path.isdir, (entry.path for entry in inputs)):
+        if place.startswith(os.path.join(os.path.realpath(folder), "")):
+            log.warning("%s lies in %s, so its old counts are merged in again", output, folder)
+            return
+
+
+def _merge(inputs: list[Input], output: str, flags: argparse.Namespace) -> None:
+    from profgen.instr.profile import InstrumentationProfile
+    from profgen.merging.merge import merge
+    from profgen.merging.options import warn_of_unused
+
+    profile = merge(
+        inputs,
+        kind=flags.kind,
+        failure_mode=flags.failure_mode,
+        function=flags.function,
+        no_function=flags.no_function,
+        sparse=flags.sparse,
+        keep_vtable_symbols=flags.keep_vtable_symbols,
+        layout=flags.layout,
+    )
+    use_md5, compress = flags.use_md5, flags.compress_all_sections
+    if isinstance(profile, InstrumentationProfile):
+        warn_of_unused(
+            "instrumentation profiles", {"--use-md5": use_md5, "--compress-all-sections": compress}
+        )
+        profile.write(output, flags.format, indexed_version=flags.indexed_version)
+    else:
+        warn_of_unused("sample profiles", {"--indexed-version": flags.indexed_version})
+        profile.write(output, flags.format, use_md5=use_md5, compress=compress)

@@ -1,0 +1,1 @@
+"""Merging and comparing profiles of either kind."""

@@ -1,0 +1,164 @@
+"""`profgen.merge`: goes through the inputs, and decides what a bad one means."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from profgen.errors import ProfgenError, as_profgen_error
+from profgen.files import STANDARD_STREAM, PathLike, is_url, read_input
+from profgen.inputs import FailureMode, InputSpec, expand_inputs
+from profgen.instr.profile import InstrumentationProfile
+from profgen.instr.reader import DamagedFile
+from profgen.merging.instr import InstrMerger
+from profgen.merging.kinds import KIND_NAMES, Kind, is_blank, kind_of, mixed_kinds, unknown_format
+from profgen.merging.options import MergeOptions, NameFilter, SampleLayout
+from profgen.progress import Progress
+
+if TYPE_CHECKING:
+    from profgen.merging.samples import SampleMerger
+    from profgen.profile import Profile
+
+log = logging.getLogger("profgen")
+
+# In a folder, a file with such an ending is meant as a profile, whatever it holds.
+PROFILE_ENDINGS = (".profraw", ".profdata", ".proftext", ".prof", ".afdo")
+
+
+def merge(
+    inputs: PathLike | Iterable[InputSpec],
+    *,
+    kind: Kind | None = None,
+    failure_mode: FailureMode = "any",
+    function: str | None = None,
+    no_function: str | None = None,
+    sparse: bool = False,
+    keep_vtable_symbols: bool = False,
+    layout: SampleLayout | None = None,
+) -> Profile | InstrumentationProfile:
+    """Adds up sample profiles, or instrumentation profiles. Save the result with its `write`.
+
+    An input is a file, folder, pattern or URL, alone or in a pair with its weight. Unless `kind`
+    is "sample" or "instr", the content tells. The other options are the flags of `profgen merge`;
+    `layout` is `--convert-sample-profile-layout`.
+    """
+    names = NameFilter(function, no_function)
+    run = _Merge(MergeOptions(kind, failure_mode, names, sparse, keep_vtable_symbols, layout))
+    sources = _sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+    with as_profgen_error(), Progress(len(sources), None) as progress:
+        for source in sources:
+            progress.advance(run.add(source), files=1)
+        return run.finish()
+
+
+class _Source(NamedTuple):
+    path: str
+    weight: int
+    may_be_other: bool  # it only happens to lie in a folder that was asked for
+
+
+def _sources(specs: Iterable[InputSpec]) -> list[_Source]:
+    """A missing file is a mistake in the command, so it is fatal in every failure mode."""
+    sources = []
+    for spec in specs:
+        is_folder = os.path.isdir(spec[0] if isinstance(spec, tuple) else spec)
+        for path, weight in expand_inputs([spec]):
+            if not (path == STANDARD_STREAM or is_url(path) or os.path.exists(path)):
+                raise ProfgenError(f"{path}: no such file; check the path")
+            sources.append(_Source(path, weight, is_folder and not path.endswith(PROFILE_ENDINGS)))
+    if not sources:
+        raise ProfgenError("no inputs; name at least one profile")
+    return sources
+
+
+class _Merge:
+    def __init__(self, options: MergeOptions) -> None:
+        self._options = options
+        self._merger: InstrMerger | SampleMerger | None = None
+        self._first: tuple[str, Kind] | None = None
+        self._usable = self._damaged = 0
+        self._empty: list[str] = []
+        self._other: list[str] = []
+
+    def add(self, source: _Source) -> int:
+        """Returns the number of bytes read."""
+        data = b""
+        try:
+            data = _read(source.path)
+            self._add(data, source)
+        except DamagedFile as error:
+            self._survive(error)
+        return len(data)
+
+    def _add(self, data: bytes, source: _Source) -> None:
+        name, wanted = source.path, self._options.kind
+        kind = kind_of(data)
+        if source.may_be_other and (kind is None or wanted not in (None, kind)):
+            self._other.append(name)
+        elif kind is None and is_blank(data):
+            self._empty.append(name)
+        elif kind is None and not (wanted == "sample" and b"\0" not in data):
+            raise unknown_format(data, name)
+        elif kind and wanted not in (None, kind):
+            raise DamagedFile(
+                f"{name}: this is {KIND_NAMES[kind]}; leave it out, or drop --{wanted}"
+            )
+        else:
+            self._merger_for(name, kind or "sample").add(data, name, source.weight)
+            self._usable += 1
+
+    def _merger_for(self, name: str, kind: Kind) -> InstrMerger | SampleMerger:
+        self._first = self._first or (name, kind)
+        if kind != self._first[1]:
+            raise mixed_kinds(*self._first, name, kind)
+        if self._merger is None and kind == "sample":
+            from profgen.merging.samples import SampleMerger
+
+            self._merger = SampleMerger(self._options)
+        self._merger = self._merger or InstrMerger(self._options)
+        return self._merger
+
+    def _survive(self, error: DamagedFile) -> None:
+        whole = error.whole_profiles
+        before = f"{whole} whole profile{'s' * (whole > 1)} before the fault"
+        if self._options.failure_mode == "any":
+            hint = f" (--failure-mode=all keeps the {before})" if whole else ""
+            raise ProfgenError(f"{error}{hint}") from error
+        log.warning("%s (%s)", error, f"kept {before}" if whole else "file left out")
+        self._damaged += 1
+        self._usable += bool(whole)
+
+    def finish(self) -> Profile | InstrumentationProfile:
+        if self._empty:
+            log.warning("skipped as empty, as a killed process leaves it: %s", _some(self._empty))
+        if self._other:
+            log.warning("skipped as not a profile to merge: %s", _some(self._other))
+        if not self._usable and (self._damaged or not self._empty):
+            self._fail_unless_warning("no input could be merged; give at least one whole profile")
+        merger = self._merger or self._merger_for("", self._options.kind or "instr")
+        profile, unfiltered, functions = merger.finish()
+        if unfiltered and not functions:
+            self._fail_unless_warning(
+                "no function is left by --function and --no-function; widen them"
+            )
+        if not functions:
+            log.warning("the merged profile is empty")
+        return profile
+
+    def _fail_unless_warning(self, message: str) -> None:
+        if self._options.failure_mode != "warn":
+            raise ProfgenError(message)
+
+
+def _read(path: str) -> bytes:
+    try:
+        return read_input(path)
+    except ProfgenError as error:
+        raise DamagedFile(str(error)) from error
+
+
+def _some(names: list[str], shown: int = 3) -> str:
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

@@ -1,0 +1,75 @@
+"""The settings of a merge."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from profgen.errors import ProfgenError
+from profgen.inputs import FAILURE_MODES, FailureMode
+from profgen.merging.kinds import Kind
+from writers.model import guid
+
+log = logging.getLogger("profgen")
+
+SampleLayout = Literal["nest", "flat"]
+
+MSVC_NAME = re.compile(r"\?[?@$\w]+")
+POSIX_CLASS = re.compile(r"\[:[a-z]+:\][^\]]*\]")
+
+
+class NameFilter:
+    """`--function` and `--no-function`: regular expressions that may match anywhere in a name."""
+
+    def __init__(self, include: str | None, exclude: str | None) -> None:
+        self._include, self._exclude = include, exclude
+        self._patterns = {text: _compile(text) for text in (include, exclude) if text}
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def keeps(self, name: str, is_hash: bool = False) -> bool:
+        """A name that is an MD5 hash matches also if the pattern is the whole original name."""
+        if self._exclude and self._matches(self._exclude, name, is_hash):
+            return False
+        return not self._include or self._matches(self._include, name, is_hash)
+
+    def _matches(self, text: str, name: str, is_hash: bool) -> bool:
+        return bool(self._patterns[text].search(name)) or (is_hash and name == str(guid(text)))
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    if POSIX_CLASS.search(pattern):  # Python would take it for something else
+        raise ProfgenError(f"{pattern!r}: POSIX classes are not supported; write ranges like [0-9]")
+    try:
+        return re.compile(re.escape(pattern) if MSVC_NAME.fullmatch(pattern) else pattern)
+    except re.error as error:
+        raise ProfgenError(f"{pattern!r} is not a regular expression: {error}") from error
+
+
+@dataclass(frozen=True)
+class MergeOptions:
+    kind: Kind | None
+    failure_mode: FailureMode
+    names: NameFilter
+    sparse: bool
+    keep_vtable_symbols: bool
+    layout: SampleLayout | None
+
+    def __post_init__(self) -> None:
+        for option, value, choices in (
+            ("kind", self.kind, (None, "sample", "instr")),
+            ("failure_mode", self.failure_mode, FAILURE_MODES),
+            ("layout", self.layout, (None, "nest", "flat")),
+        ):
+            if value not in choices:
+                raise ProfgenError(f"{option} cannot be {value!r}; choose from {choices}")
+
+
+def warn_of_unused(kind_name: str, flags: Mapping[str, object]) -> None:
+    """`flags` are those of the other kind, with their values."""
+    if given := [flag for flag, value in flags.items() if value]:
+        log.warning("ignored for %s: %s", kind_name, ", ".join(given))
