@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import logging
 import os
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from profgen.errors import as_profgen_error
+from profgen.errors import ProfgenError, as_profgen_error
 from profgen.files import PathLike, read_input, write_output
 from profgen.readers.sample import read_sample_profile
+from profgen.views import overview
 from writers.formats import encode
 from writers.model import SampleProfile
+
+if TYPE_CHECKING:
+    import pandas
+
+    from profgen.views.tree import ContextTree
 
 log = logging.getLogger("profgen")
 
@@ -22,6 +29,18 @@ class Profile:
         self._model = model
         self.run_summary = run_summary
         """What `generate` read, used and dropped; None for a profile from elsewhere."""
+
+    @cached_property
+    def contexts(self) -> ContextTree:
+        """The tree of calling contexts; for a profile without them, the tree of inlined calls."""
+        from profgen.views.counted import CountedTrie
+        from profgen.views.tree import ContextTree
+
+        return ContextTree(CountedTrie.of(self._model))
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """A row for each context. Needs the extra `notebook`."""
+        return self.contexts.to_pandas()
 
     def write(
         self,
@@ -45,6 +64,49 @@ class Profile:
         if format == "text" and self._model.md5_names:
             log.warning("compilers cannot match MD5 names in a text profile; use extbinary")
         write_output(path, data)
+
+    def write_report(
+        self,
+        path: PathLike,
+        *,
+        binary: PathLike | None = None,
+        debug_binary: PathLike | None = None,
+        source_dir: PathLike | None = None,
+        base: Profile | None = None,
+        title: str = "Sample profile",
+    ) -> None:
+        """Saves one HTML file that works offline.
+
+        With the profiled `binary`, it has the hot functions' source lines, which are also looked
+        for under `source_dir`. With a `base` profile, it shows what grew and what shrank.
+        """
+        from profgen.views.report import render_report
+        from profgen.views.tree import trie_of
+
+        if binary is None and (debug_binary or source_dir):
+            raise ProfgenError(
+                "a debug binary or source folder is of no use alone; give the binary"
+            )
+        if not self.contexts.total:
+            raise ProfgenError(f"{title}: no samples to report on; record for longer")
+        with as_profgen_error():
+            sources = None
+            if binary is not None:
+                from profgen.views.sources import Sources
+
+                sources = Sources(self._model, binary, debug_binary, source_dir)
+            before = None if base is None else trie_of(base.contexts)
+            page = render_report(self._model, trie_of(self.contexts), title, before, sources)
+        write_output(path, page)
+
+    def __repr__(self) -> str:
+        return f"<Profile: {overview.one_line(self._model)}>"
+
+    def _repr_html_(self) -> str:
+        from profgen.views.markup import tree_html
+        from profgen.views.tree import trie_of
+
+        return tree_html(trie_of(self.contexts), "Profile", overview.one_line(self._model))
 
 
 def load(path: PathLike) -> Profile:

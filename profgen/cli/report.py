@@ -1,0 +1,57 @@
+"""`profgen report`: a sample profile as one HTML file."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+
+from profgen.cli.flags import FlagParser
+from profgen.errors import ProfgenError
+from profgen.files import STANDARD_STREAM, check_output
+
+DESCRIPTION = """\
+Writes one HTML file that works offline: a zoomable, searchable chart of the
+contexts and a sortable table of the functions."""
+
+log = logging.getLogger("profgen")
+
+
+def run(arguments: list[str]) -> int:
+    flags = _parse(arguments)
+    check_output(flags.output)
+    refuse_overwriting(flags.output, flags.profile, flags.base, flags.binary, flags.debug_binary)
+
+    from profgen.profile import load
+
+    names = [os.path.basename(path) for path in (flags.profile, flags.base) if path]
+    load(flags.profile).write_report(
+        flags.output,
+        binary=flags.binary,
+        debug_binary=flags.debug_binary,
+        source_dir=flags.source_dir,
+        base=None if flags.base is None else load(flags.base),
+        title=flags.title or " against ".join(names),
+    )
+    if flags.output != STANDARD_STREAM:
+        log.info("wrote %s", flags.output)
+    return 0
+
+
+def refuse_overwriting(output: str, *inputs: str | None) -> None:
+    for path in filter(None, inputs):
+        if os.path.isfile(path) and os.path.isfile(output) and os.path.samefile(path, output):
+            raise ProfgenError(f"{output}: the output is also an input; choose another output")
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = FlagParser("profgen report", description=DESCRIPTION)
+    add = parser.add_argument
+    add("profile", metavar="PROFILE", help="an LLVM sample profile, in any format")
+    add("-o", "--output", default="report.html", metavar="FILE", help="the report (report.html)")
+    add("--base", metavar="PROFILE", help="an earlier profile: show what grew and what shrank")
+    add("--binary", metavar="FILE", help="the profiled program: show hot functions' source lines")
+    add("--debug-binary", metavar="FILE", help="its debug info, if that is in a separate file")
+    add("--source-dir", metavar="DIR", help="where the sources are, if they have moved")
+    add("--title", metavar="TEXT", help="the page's title (the profile's file name)")
+    return parser.parse(arguments)

@@ -1,0 +1,189 @@
+"""`profgen show`: what is in a profile or a recording."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from profgen.cli.flags import FlagParser
+from profgen.cli.report import refuse_overwriting
+from profgen.errors import ProfgenError
+from profgen.files import STANDARD_STREAM, check_output, is_url, open_input, write_output
+
+if TYPE_CHECKING:
+    from profgen.views.terminal import Screen
+
+HEAD_SIZE = 1 << 16
+SAMPLE, INSTR, RECORDING = "a sample profile", "an instrumentation profile", "a recording"
+
+# The flags that some kinds of file have no use for.
+KINDS_OF_FLAG = {
+    "sample": {SAMPLE},
+    "instr": {INSTR},
+    **{flag: {SAMPLE, INSTR} for flag in ("function", "all_functions", "counts")},
+    **{flag: {SAMPLE} for flag in ("tree", "min_share", "base", "folded", "full_names")},
+}
+
+DESCRIPTION = """\
+Shows a sample profile (its kind, summary, hottest functions and contexts), an
+instrumentation profile, or a recording (its events and binaries). The content
+tells which it is."""
+
+EXAMPLES = """\
+examples:
+  profgen show app.prof --tree --min-share 1
+  profgen show app.prof --function 'Parser::*'
+  profgen show new.prof --base old.prof
+  profgen show app.prof --folded -o app.folded"""
+
+
+def run(arguments: list[str]) -> int:
+    flags = _parse(arguments)
+    check_output(flags.output)
+    refuse_overwriting(flags.output, flags.file, flags.base)
+    with open_input(flags.file) as stream:
+        head = stream.read(HEAD_SIZE)
+        kind = _kind(head)
+        data = head + stream.read() if kind == SAMPLE else b""
+    if kind is None:
+        _refuse_unknown(flags.file, head)
+    for flag, kinds in KINDS_OF_FLAG.items():
+        if getattr(flags, flag) and kind not in kinds:
+            spelled = flag.replace("_", "-")
+            raise ProfgenError(f"{flags.file}: --{spelled} does not apply to {kind}; leave it out")
+    if kind == SAMPLE:
+        _show_sample(data, flags)
+    elif not (os.path.isfile(flags.file) or is_url(flags.file)):
+        raise ProfgenError(f"{flags.file}: {kind} cannot be shown from a pipe; save it to a file")
+    elif kind == INSTR:
+        _show_instr(flags)
+    else:
+        _show_recording(flags)
+    return 0
+
+
+def _kind(head: bytes) -> str | None:
+    from profgen.readers.sample import is_sample_profile
+
+    if is_sample_profile(head):
+        return SAMPLE
+    from profgen.instr.reader import is_instr_profile
+    from profgen.trace.census import looks_like_recording
+
+    # Recordings first: aggregated samples have a number on a line of its own, as instr text does.
+    return RECORDING if looks_like_recording(head) else INSTR if is_instr_profile(head) else None
+
+
+def _refuse_unknown(path: str, head: bytes) -> None:
+    from profgen.readers.sample import read_sample_profile
+
+    read_sample_profile(head, path)  # it names the files that are often given by mistake
+    raise ProfgenError(f"{path}: neither a profile nor a recording; check the path")
+
+
+def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
+    from profgen.profile import load, model_of
+    from profgen.readers.sample import read_sample_profile, sample_format
+    from profgen.views.folded import write_folded
+    from profgen.views.show_sample import Request, SampleView
+
+    profile = read_sample_profile(data, flags.file)
+    request = Request(
+        function=flags.function,
+        tree=flags.tree,
+        counts=flags.counts,
+        min_share=flags.min_share,
+        top=0 if flags.all_functions else flags.top,
+        base=None if flags.base is None else model_of(load(flags.base)),
+    )
+    view = SampleView(profile, sample_format(data), request)
+    if flags.folded:
+        write_folded(view.selected_tree(), flags.output, full_names=flags.full_names)
+    elif flags.json:
+        _write(flags, json.dumps(view.facts()) + "\n")
+    else:
+        screen = _screen(flags)
+        view.draw(screen, flags.file)
+        _write(flags, screen.text())
+
+
+def _show_instr(flags: argparse.Namespace) -> None:
+    from profgen.instr.show import show_instr
+
+    text = show_instr(
+        flags.file,
+        all_functions=flags.all_functions,
+        counts=flags.counts,
+        function=flags.function,
+        topn=flags.top,
+        as_json=flags.json,
+    )
+    _write(flags, text)
+
+
+def _show_recording(flags: argparse.Namespace) -> None:
+    from profgen.trace.census import take_census
+    from profgen.views.show_recording import draw_census
+
+    census = take_census(flags.file)
+    if flags.json:
+        _write(flags, json.dumps(census, indent=2) + "\n")
+    else:
+        screen = _screen(flags)
+        draw_census(screen, flags.file, census, flags.top)
+        _write(flags, screen.text())
+
+
+def _screen(flags: argparse.Namespace) -> Screen:
+    from profgen.views.terminal import Screen
+
+    is_terminal = flags.output == STANDARD_STREAM and sys.stdout.isatty()
+    return Screen(is_terminal=is_terminal, full_names=flags.full_names)
+
+
+def _write(flags: argparse.Namespace, text: str) -> None:
+    write_output(flags.output, text.encode())
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    parser = FlagParser("profgen show", description=DESCRIPTION, epilog=EXAMPLES)
+    add = parser.add_argument
+    add("file", metavar="FILE", help="a profile or a recording")
+    add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="write there instead")
+    add("--json", action="store_true", help="print JSON, for scripts")
+    add("--topn", "--top", dest="top", type=_row_count, metavar="N", help="rows in each list")
+    add = parser.add_argument_group("profiles").add_argument
+    add("--function", metavar="NAME", help="only these functions: a name or a part of one")
+    add("--all-functions", action="store_true", help="list everything, not just the hottest")
+    add("--counts", action="store_true", help="add the counts inside each listed function")
+    add("--sample", action="store_true", help="insist on a sample profile")
+    add("--instr", action="store_true", help="insist on an instrumentation profile")
+    add = parser.add_argument_group("sample profiles").add_argument
+    add("--tree", action="store_true", help="add the tree of contexts and inlined calls")
+    add("--min-share", type=_share, default=0.0, metavar="PERCENT", help="leave out what is below")
+    add("--base", metavar="PROFILE", help="add what changed since this profile")
+    add("--folded", action="store_true", help="print folded stacks, for flame-graph tools")
+    add("--full-names", action="store_true", help="keep template arguments and parameters")
+    flags = parser.parse(arguments)
+    if flags.folded and (flags.json or flags.base or flags.counts or flags.top):
+        parser.error("--folded does not go with --json, --base, --counts or --top")
+    return flags
+
+
+def _row_count(text: str) -> int:
+    if not (text.isdecimal() and len(text) < 19):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows")
+    return int(text)
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%")) / 100
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage from 0 to 100")
+    return share

@@ -1,0 +1,1 @@
+"""Looking at a profile: the context tree, tables, charts and the HTML report."""

@@ -1,0 +1,83 @@
+"""HTML for notebooks. It has no scripts, and takes its text colour from the notebook's theme."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from profgen.context.trie import ROOT
+from profgen.views.columns import Column, percent
+from profgen.views.counted import CountedTrie
+from profgen.views.names import clipped, readable
+from profgen.views.outline import Entry, outline
+from profgen.views.overview import counted
+from profgen.views.page import asset
+from writers.model import SHOULD_BE_INLINED
+
+SHOWN_CONTEXTS = 300
+SHOWN_DEPTH = 60  # browsers stop nesting elements at a few hundred levels
+OPEN_CONTEXTS = 12
+NAME_LENGTH, TOOLTIP_LENGTH = 300, 400
+
+
+def table_html(columns: Sequence[Column], rows: Sequence[Any], footer: str) -> str:
+    head = "".join(f"<th>{column.title}</th>" for column in columns)
+    body = []
+    for row in rows:
+        *numbers, name = (_text(column.cell(row)) for column in columns)
+        cells = "".join(f"<td>{number}</td>" for number in numbers)
+        body.append(f'<tr>{cells}<td title="{_text(row.name, TOOLTIP_LENGTH)}">{name}</td></tr>')
+    table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"
+    return _framed(f'{table}<div class="pg-note">{footer}</div>')
+
+
+def tree_html(trie: CountedTrie, title: str, subtitle: str) -> str:
+    entries = list(outline(trie, SHOWN_CONTEXTS, SHOWN_DEPTH))
+    opened = {trie.parent(node) for node in trie.heaviest(OPEN_CONTEXTS)}
+    parts = []
+    for entry, following in pairwise([*entries, Entry(ROOT, 1, True, 0)]):
+        row = _row(trie, entry)
+        if following.depth > entry.depth:
+            state = " open" if entry.node in opened else ""
+            parts.append(f'<details{state}><summary class="pg-row">{row}</summary>')
+        else:
+            parts.append(f'<div class="pg-row">{row}</div>')
+            parts.append("</details>" * (entry.depth - following.depth))
+    return _framed(
+        f'<div><b>{_text(title)}</b> <span class="pg-note">{_text(subtitle)}</span></div>'
+        '<div class="pg-row pg-head"><span class="pg-share">cumulative</span> '
+        '<span class="pg-self">self</span> <span class="pg-name">function</span></div>'
+        f'<div class="pg-tree">{"".join(parts)}</div>'
+    )
+
+
+def _row(trie: CountedTrie, entry: Entry) -> str:
+    node, own, tooltip = entry.node, "", counted(entry.cumulative, "sample")
+    if entry.hidden:
+        label = f'<span class="pg-note">… {entry.hidden:,} more</span>'
+    else:
+        name = readable(trie.function(node))
+        own, tooltip = percent(trie.share(trie.own[node])), f"{tooltip}: {name.full}"
+        notes = [f"at {trie.site(node)}"] * (entry.depth > 1)
+        notes += ["pre-inlined"] * bool(trie.attributes[node] & SHOULD_BE_INLINED)
+        label = f'{_text(name.short)} <span class="pg-note">{", ".join(notes)}</span>'
+    bar = entry.cumulative / (trie.cumulative[ROOT] or 1)
+    return (
+        f'<span class="pg-share" style="--bar:{bar:.1%}">'
+        f"{_text(percent(trie.share(entry.cumulative)))}</span> "
+        f'<span class="pg-self">{_text(own)}</span> '
+        f'<span class="pg-name" style="--depth:{entry.depth - 1}" '
+        f'title="{_text(tooltip, TOOLTIP_LENGTH)}">{label}</span>'
+    )
+
+
+def _text(text: str, length: int = NAME_LENGTH) -> str:
+    return html.escape(clipped(text, length))
+
+
+def _framed(content: str) -> str:
+    # The `ignore` classes keep MathJax from reading `$` in names as formulas.
+    classes = "profgen tex2jax_ignore mathjax_ignore"
+    return f'<style>{asset("notebook.css")}</style><div class="{classes}">{content}</div>'
