@@ -17,6 +17,12 @@ def as_addresses(values: object) -> Addresses:
     return np.ascontiguousarray(values, np.uint64)
 
 
+def distinct(addresses: Addresses) -> Addresses:
+    """Ascending. np.unique would hash them, and import numpy.ma, which takes longer than this."""
+    ordered = np.sort(addresses)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
 def interval_at(starts: Addresses, ends: Addresses, addresses: Addresses) -> Indices:
     """The interval with the greatest start up to each address if it covers that, else -1."""
     found = np.searchsorted(starts, addresses, side="right") - 1

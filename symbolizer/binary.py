@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symbolizer.arrays import Indices, as_addresses
+from symbolizer.arrays import Indices, as_addresses, distinct
 from symbolizer.code import CodeMap, CodeSection
 from symbolizer.debug_files import find_debug_file, has_dwarf, open_named_debug_file
 from symbolizer.dwarf.debug_info import DebugInfo
@@ -97,7 +97,7 @@ class Binary:
             CodeSection(
                 section.address,
                 self._elf.stored(section),
-                np.unique(self.symbols.addresses[labels]),
+                distinct(self.symbols.addresses[labels]),
             )
             for section, labels in self.swept_sections
         ]

@@ -25,7 +25,7 @@ def _after_first_field(bits: Values) -> Values:
 
 
 def _is_probe_form(bits: Values) -> NDArray[np.bool_]:
-    return np.logical_and(bits > 7, bits & 7 == 7)
+    return np.asarray((bits > 7) & (bits & 7 == 7))
 
 
 def base_discriminator(raw: ArrayLike, flow_sensitive: bool) -> Values:

@@ -5,7 +5,6 @@ import mmap
 import os
 import stat
 import sys
-import zlib
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -186,7 +185,10 @@ class ElfFile:
         if not section.flags & SH_FLAGS.SHF_COMPRESSED:
             return self.stored(section)
         with reading(self.path, f"section {section.name!r}"):
-            return _decompress(self.stored(section))
+            unpacked = _decompress(self.stored(section))
+        if isinstance(self.data.obj, mmap.mmap):
+            self.data.obj.madvise(mmap.MADV_DONTNEED)  # the packed pages are of no more use
+        return unpacked
 
     @cached_property
     def build_id(self) -> str:
@@ -229,9 +231,11 @@ def _decompress(stored: memoryview) -> bytes:
 
 
 def _inflate(packed: memoryview, size: int) -> bytes:
+    from isal import igzip_lib, isal_zlib  # twice as fast as zlib
+
     try:
-        return zlib.decompressobj().decompress(packed, size + 1)
-    except zlib.error as error:
+        return isal_zlib.decompress(packed, bufsize=size + 1)
+    except igzip_lib.IsalError as error:
         raise ValueError(str(error)) from error
 
 

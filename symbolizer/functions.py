@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from symbolizer.arrays import Addresses, Flags, Indices, as_addresses, interval_at
-from symbolizer.dwarf.debug_info import DebugInfo, name_of
+from symbolizer.dwarf.debug_info import DebugInfo
 from symbolizer.errors import reading
-from symbolizer.names import SYMBOL_SUFFIXES, canonical_name
+from symbolizer.names import SYMBOL_SUFFIXES, canonical_name, nameless
 from symbolizer.symbols import Symbols
 
 NamedRange = tuple[str, int, int]
@@ -22,13 +22,14 @@ def dwarf_ranges(
     for source in debug_info.all_sources():
         with reading(source.path, "debug info"):
             rows, ranges = source.unit.subroutines(inlined=False)
-        offsets = rows["offset"].tolist()
-        named_row, name = -1, None
-        for start, end, row in ranges[ranges["start"] >= lowest_address].tolist():
-            if row != named_row:
-                named_row = row
-                name = name_of(source.entries.describe(offsets[row])) or name_from_symbol(start)
-            if name is not None:
+        ranges = ranges[ranges["start"] >= lowest_address]
+        kept, firsts, choices = np.unique(ranges["owner"], return_index=True, return_inverse=True)
+        names, _ = source.entries.names_and_lines(rows["offset"][kept])
+        for at in nameless(names):
+            names[at] = name_from_symbol(int(ranges["start"][firsts[at]]))
+        columns = choices.tolist(), ranges["start"].tolist(), ranges["end"].tolist()
+        for choice, start, end in zip(*columns, strict=True):
+            if name := names[choice]:
                 yield name, start, end
 
 
@@ -79,7 +80,7 @@ class Functions:
         symbols = self._symbols
         chosen = symbols.sized_functions()
         chosen = chosen[np.argsort(symbols.addresses[chosen], kind="stable")]
-        names = [canonical_name(symbols.name(each), SYMBOL_SUFFIXES) for each in chosen.tolist()]
+        names = [canonical_name(name, SYMBOL_SUFFIXES) for name in symbols.names(chosen)]
         starts = symbols.addresses[chosen]
         ends = starts + symbols.sizes[chosen]
         added: list[NamedRange] = []
@@ -107,8 +108,12 @@ class Functions:
         any_label_counts[self.owners[self.from_symbols]] = True
         owners = self.owners[found]
         counts = any_label_counts[owners]
-        for at in np.flatnonzero(~counts).tolist():
-            counts[at] = canonical_name(self._symbols.name(labels[at])) == self.names[owners[at]]
+        counts[~counts] = [
+            canonical_name(name) == self.names[owner]
+            for name, owner in zip(
+                self._symbols.names(labels[~counts]), owners[~counts].tolist(), strict=True
+            )
+        ]
         is_entry = np.zeros(len(self.starts), np.bool_)
         is_entry[found[counts]] = True
         return is_entry

@@ -60,9 +60,8 @@ class _Listing:
     def section(self, labels: Indices, code: CodeSection) -> Iterator[str]:
         symbols = self.binary.symbols
         names_at: dict[int, list[str]] = {}
-        for address, name in sorted(
-            (int(symbols.addresses[at]), symbols.name(at)) for at in labels
-        ):
+        addresses = symbols.addresses[labels].tolist()
+        for address, name in sorted(zip(addresses, symbols.names(labels), strict=True)):
             shown = canonical_name(name) if self.canonical_names else name
             if not self.functions or shown in self.functions:
                 names_at.setdefault(address, []).append(shown)

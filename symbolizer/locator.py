@@ -1,47 +1,68 @@
 """Finds the inline stack of an address."""
 
 from collections.abc import Callable, Collection, Iterator
-from sys import intern
-from typing import NamedTuple
 
 import numpy as np
 
 from symbolizer.arrays import Addresses, Indices, IntervalMap, groups
-from symbolizer.dwarf.debug_info import DebugInfo, name_of
+from symbolizer.dwarf.debug_info import DebugInfo
 from symbolizer.dwarf.overlaps import nest_entries
 from symbolizer.dwarf.split import Source
 from symbolizer.errors import reading
+from symbolizer.names import nameless
 from symbolizer.scopes import NO_SCOPE, OFFSET_MASK, Places, Scopes
 
-
-class Frame(NamedTuple):
-    """What the addresses of one subroutine entry count for."""
-
-    scope: int
-    declaration_line: int
-    # Inside a nameless frame, they count for the call site that leads into it.
-    is_cut: bool = False
-    cut_line: int = 0
-    cut_discriminator: int = 0
-
-
-NOWHERE = Frame(NO_SCOPE, 0, is_cut=True)
+NO_ROW = -1
 
 
 class UnitTree:
-    """The subroutine entries of one unit. A row is an entry's number among them."""
+    """The subroutine entries of one unit. A row is an entry's number among them.
+
+    Every column has one more item, at NO_ROW, which stands for the outside of all functions.
+    """
 
     def __init__(self, source: Source) -> None:
         self.source = source
         with reading(source.path, "debug info"):
-            self.rows, self.ranges = source.unit.subroutines(inlined=True)
-        self.innermost = IntervalMap(*nest_entries(self.ranges))
-        self.frames: dict[int, Frame] = {}
+            rows, ranges = source.unit.subroutines(inlined=True)
+        self.innermost = IntervalMap(*nest_entries(ranges))
+        self._outer_ranges = ranges[rows["parent"][ranges["owner"]] == NO_ROW]
+        self.offsets = rows["offset"].copy()
+        self.parents = np.append(rows["parent"], np.int32(NO_ROW))
+        self.call_lines = np.append(rows["call_line"], np.uint32(0))
+        self.call_discriminators = np.append(rows["discriminator"], np.uint32(0))
+        # The rest is filled in as rows are met.
+        size = len(self.parents)
+        self.is_met = np.arange(size) == size - 1
+        self.scopes = np.full(size, NO_SCOPE, np.int32)
+        self.declaration_lines = np.zeros(size, np.uint32)
+        # In and below a nameless frame, addresses count for the call site of row `cut_at`.
+        self.is_cut = self.is_met.copy()
+        self.cut_at = np.full(size, NO_ROW, np.int32)
 
-    def first_address(self, row: int) -> int | None:
-        at = int(np.searchsorted(self.ranges["owner"], row))
-        has_range = at < len(self.ranges) and self.ranges["owner"][at] == row
-        return int(self.ranges["start"][at]) if has_range else None
+    def meet(self, rows: Indices) -> Indices:
+        """Those of these rows and of all that enclose them that are new, ascending."""
+        before = self.is_met.copy()
+        self.is_met[rows] = True
+        rows = self.parents[self.is_met != before].astype(np.intp)
+        while len(rows := rows[~self.is_met[rows]]):
+            self.is_met[rows] = True
+            rows = self.parents[rows].astype(np.intp)
+        return np.flatnonzero(self.is_met != before)
+
+    def start_of(self, outermost_row: int) -> int:
+        """Where its first range starts; 0, as for discarded code, without one."""
+        owners = self._outer_ranges["owner"]
+        at = np.searchsorted(owners, outermost_row)
+        has_range = at < len(owners) and owners[at] == outermost_row
+        return int(self._outer_ranges["start"][at]) if has_range else 0
+
+    def cut(self, row: int) -> None:
+        parent = self.parents[row]
+        self.is_cut[row] = True
+        self.scopes[row] = self.scopes[parent]
+        self.declaration_lines[row] = self.declaration_lines[parent]
+        self.cut_at[row] = self.cut_at[parent] if self.is_cut[parent] else row
 
 
 class Locator:
@@ -70,84 +91,64 @@ class Locator:
         if number not in self._trees:
             self._trees[number] = UnitTree(self._debug_info.source(number))
         tree = self._trees[number]
-        rows, choices = np.unique(tree.innermost.owners_at(addresses), return_inverse=True)
-        frames = np.array(self._frames(tree, rows), np.int64)
-        scopes, declared, is_cut, cut_lines, cut_discriminators = frames.T[:, choices]
+        rows = tree.innermost.owners_at(addresses)
+        self._resolve(tree, tree.meet(rows))
         lines, discriminators = self._debug_info.lines_at(number, addresses)
-        lines = np.where(is_cut, cut_lines, lines).astype(np.uint32)
-        return Places(
-            scopes.astype(np.int32),
-            ((lines - declared) & OFFSET_MASK).astype(np.uint32),
-            np.where(is_cut, cut_discriminators, discriminators).astype(np.uint32),
-            lines,
-        )
+        is_cut = tree.is_cut[rows]
+        sites = tree.cut_at[rows[is_cut]]
+        lines[is_cut] = tree.call_lines[sites]
+        discriminators[is_cut] = tree.call_discriminators[sites]
+        offsets = (lines - tree.declaration_lines[rows]) & np.uint32(OFFSET_MASK)
+        return Places(tree.scopes[rows], offsets, discriminators, lines)
 
-    def _frames(self, tree: UnitTree, rows: Indices) -> list[Frame]:
-        """Resolves these rows, and before them those that enclose them."""
-        frames, parents = tree.frames, tree.rows["parent"].data
-        wanted, pending = rows.tolist(), set()
-        for row in wanted:
-            while row >= 0 and row not in frames and row not in pending:
-                pending.add(row)
-                row = parents[row]
-        ordered = sorted(pending)
-        for row, entry in zip(ordered, tree.rows[ordered].tolist(), strict=True):
-            offset, parent, call_line, discriminator, _ = entry
-            if parent < 0:
-                frames[row] = self._outermost(tree, row, offset)
+    def _resolve(self, tree: UnitTree, rows: Indices) -> None:
+        """Gives each row its scope. Parents come before their children."""
+        names, declared = tree.source.entries.names_and_lines(tree.offsets[rows])
+        for at in nameless(names):
+            names[at] = self._replace_name(tree, int(rows[at]))
+        tree.declaration_lines[rows] = declared
+        parents, call_lines = tree.parents[rows], tree.call_lines[rows]
+        call_offsets = (call_lines - tree.declaration_lines[parents]) & OFFSET_MASK
+        columns = rows, parents, call_offsets, tree.call_discriminators[rows], call_lines, declared
+        # Memory views are several times as fast as arrays for single items.
+        scopes, is_cut, intern = tree.scopes.data, tree.is_cut.data, self._scopes.intern
+        for name, row, parent, offset, discriminator, call_line, line in zip(
+            names, *(column.tolist() for column in columns), strict=True
+        ):
+            if name is None or (is_cut[parent] and parent != NO_ROW):
+                tree.cut(row)
             else:
-                frames[row] = self._inlined(tree, frames[parent], offset, call_line, discriminator)
-        return [frames.get(row, NOWHERE) for row in wanted]
+                scopes[row] = intern((scopes[parent], name, offset, discriminator), call_line, line)
 
-    def _outermost(self, tree: UnitTree, row: int, offset: int) -> Frame:
-        description = tree.source.entries.describe(offset)
-        name = name_of(description)
-        if name is None:
-            start = tree.first_address(row)
-            name = None if start is None else self._name_from_symbol(start)
-            if name is None:
-                self.cut_frames += bool(start)  # discarded code lies at 0, and is no loss
-                return NOWHERE
-            self.renamed_functions += 1
-        return Frame(self._scopes.intern(NO_SCOPE, name, description.line), description.line)
-
-    def _inlined(
-        self, tree: UnitTree, caller: Frame, offset: int, call_line: int, discriminator: int
-    ) -> Frame:
-        if caller.is_cut:
-            return caller
-        description = tree.source.entries.describe(offset)
-        name = name_of(description)
-        if name is None:
+    def _replace_name(self, tree: UnitTree, row: int) -> str | None:
+        if tree.parents[row] != NO_ROW:
             self.cut_frames += 1
-            return Frame(caller.scope, caller.declaration_line, True, call_line, discriminator)
-        call_offset = (call_line - caller.declaration_line) & OFFSET_MASK
-        scope = self._scopes.intern(
-            caller.scope, intern(name), description.line, call_line, call_offset, discriminator
-        )
-        return Frame(scope, description.line)
+        elif start := tree.start_of(row):
+            if name := self._name_from_symbol(start):
+                self.renamed_functions += 1
+                return name
+            self.cut_frames += 1
+        return None
 
     def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
         """Of same-named functions, one that `locate` has met is preferred."""
         wanted, found = set(names), {}
         for number, source, offsets in self._subroutines():
-            for offset in offsets:
-                description = source.entries.describe(offset)
-                name = name_of(description)
-                if name in wanted and (
-                    path := self._debug_info.declaring_file(number, description)
-                ):
-                    found[name] = path, description.line
-                    wanted.remove(name)
+            for at, name in enumerate(source.entries.names_and_lines(offsets)[0]):
+                if name in wanted:
+                    description = source.entries.describe(offsets[at])
+                    if path := self._debug_info.declaring_file(number, description):
+                        found[name] = path, description.line
+                        wanted.remove(name)
             if not wanted:
                 break
         return found
 
-    def _subroutines(self) -> Iterator[tuple[int, Source, list[int]]]:
+    def _subroutines(self) -> Iterator[tuple[int, Source, Addresses]]:
         for number, tree in sorted(self._trees.items()):
-            yield number, tree.source, tree.rows["offset"][sorted(tree.frames)].tolist()
+            yield number, tree.source, tree.offsets[tree.is_met[:NO_ROW]]
         for number in range(len(self._debug_info.units)):
             source = self._debug_info.source(number)
             with reading(source.path, "debug info"):
                 rows, _ = source.unit.subroutines(inlined=True)
-            yield number, source, rows["offset"].tolist()
+            yield number, source, rows["offset"]

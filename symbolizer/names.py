@@ -9,7 +9,7 @@ SYMBOL_SUFFIXES = (
     *(".llvm.", ".part.", ".isra.", ".constprop.", ".lto_priv."),
 )
 # LLVM's own placeholder counts as no name.
-NO_NAMES = (None, "", "<invalid>")
+NO_NAMES = frozenset([None, "", "<invalid>"])
 
 
 def canonical_name(name: str, suffixes: tuple[str, ...] = OPTIMIZER_SUFFIXES) -> str:
@@ -20,6 +20,13 @@ def canonical_name(name: str, suffixes: tuple[str, ...] = OPTIMIZER_SUFFIXES) ->
             if stem and "." not in rest:
                 name = stem
     return name
+
+
+def nameless(names: list[str | None]) -> list[int]:
+    """The positions that hold no name."""
+    if NO_NAMES.isdisjoint(names):
+        return []
+    return [at for at, name in enumerate(names) if name in NO_NAMES]
 
 
 def guid(name: str) -> int:

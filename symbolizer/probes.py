@@ -56,10 +56,10 @@ class ProbeSections:
 
     @cached_property
     def _descriptors(self) -> Rows:
-        """By ascending GUID; of several with one, the first."""
+        """By ascending GUID. Each object file that has a copy of a function describes it."""
         with reading(self._elf.path, "pseudo probes"):
             rows = read_descriptors(self._names)
-        return rows[np.unique(rows["guid"], return_index=True)[1]]
+        return rows[np.argsort(rows["guid"], kind="stable")]
 
     def _describe(self, rows: Rows) -> list[tuple[int, str, int]]:
         return [
@@ -85,8 +85,8 @@ class ProbeSections:
         return self._load(wanted, np.flatnonzero(np.isin(self._symbols.addresses, starts)))
 
     def _load(self, wanted: Container[int] | None, anchors: Indices) -> Probes:
-        symbols = self._symbols
-        addresses = {guid(symbols.name(at)): int(symbols.addresses[at]) for at in anchors.tolist()}
+        guids = map(guid, self._symbols.names(anchors))
+        addresses = dict(zip(guids, self._symbols.addresses[anchors].tolist(), strict=True))
         with reading(self._elf.path, "pseudo probes"):
             records, probes = read_records(self._elf.read(RECORD_SECTION), wanted, addresses)
             names, checksums = self._names_and_checksums(records["guid"])
@@ -109,8 +109,8 @@ class ProbeSections:
 
     def _names_and_checksums(self, guids: Addresses) -> tuple[list[str], list[int]]:
         distinct, choices = np.unique(guids, return_inverse=True)
-        rows = self._descriptors[np.isin(self._descriptors["guid"], distinct)]
-        described = self._describe(rows)
+        firsts = np.searchsorted(self._descriptors["guid"], distinct)
+        described = self._describe(self._descriptors[firsts[firsts < len(self._descriptors)]])
         if nameless := set(distinct.tolist()) - {key for key, name, _ in described if name}:
             raise ValueError(f"{DESCRIPTOR_SECTION} has no name for GUID {min(nameless)}")
         chosen = [described[choice] for choice in choices.tolist()]

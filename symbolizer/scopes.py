@@ -1,6 +1,6 @@
 """Inline stacks, as chains of interned scopes."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 NO_SCOPE = -1
 # A profile keeps a line's distance from its function's declaration in 16 bits.
 OFFSET_MASK = 0xFFFF
+
+Key: TypeAlias = tuple[int, str, int, int]  # parent, name, call offset, raw call discriminator
 
 
 class Places(NamedTuple):
@@ -34,23 +36,16 @@ class Scopes:
         self.call_discriminators: list[int] = []
         self.call_lines: list[int] = []
         self.declaration_lines: list[int] = []
-        self._numbers: dict[tuple[int, str, int, int], int] = {}
+        self._numbers: dict[Key, int] = {}
 
     def __len__(self) -> int:
         return len(self.parents)
 
-    def intern(
-        self,
-        parent: int,
-        name: str,
-        declaration_line: int,
-        call_line: int = 0,
-        call_offset: int = 0,
-        call_discriminator: int = 0,
-    ) -> int:
+    def intern(self, key: Key, call_line: int, declaration_line: int) -> int:
         fresh = len(self.parents)
-        scope = self._numbers.setdefault((parent, name, call_offset, call_discriminator), fresh)
+        scope = self._numbers.setdefault(key, fresh)
         if scope == fresh:
+            parent, name, call_offset, call_discriminator = key
             self.parents.append(parent)
             self.names.append(name)
             self.call_offsets.append(call_offset)

@@ -29,6 +29,27 @@ ctypedef c_bool (*DecodeNext)(size_t, const uint8_t**, size_t*, uint64_t*, Instr
 
 cdef enum:
     AARCH64_SIZE = 4
+    MEMO_BITS = 16
+
+cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15
+
+
+cdef struct Answer:
+    uint8_t size  # 0 for bytes that are no instruction
+    uint8_t kind
+
+
+cdef struct Memo:
+    uint64_t shape
+    Answer answer
+
+
+cdef inline void fill_window(uint8_t* window, Cursor* cursor) noexcept:
+    memset(window, 0, x86.WINDOW_SIZE)
+    if remaining(cursor) > <uint64_t>x86.MAX_SIZE:
+        memcpy(window, cursor.data + cursor.position, x86.MAX_SIZE + 1)
+    elif remaining(cursor):
+        memcpy(window, cursor.data + cursor.position, remaining(cursor))
 
 
 @cython.final
@@ -36,7 +57,7 @@ cdef class Sweeper:
     """`decode_next` is the address of cs_disasm_iter, and `handle` an open engine in AT&T syntax.
 
     `kinds` gives two values for each of capstone's instruction ids: for the plain form, and for
-    the variant that shares its id (`jmp *...`, `b.cond`). Id 0 stands for what capstone lacks.
+    the variant that shares its id (`jmp *...`, `b.cond`).
     """
 
     cdef DecodeNext decode_next
@@ -44,6 +65,7 @@ cdef class Sweeper:
     cdef bint is_x86
     cdef const uint8_t[:, ::1] kinds
     cdef Instruction last
+    cdef Memo memos[1 << <int>MEMO_BITS]
 
     def __cinit__(
         self, size_t decode_next, size_t handle, bint is_x86, const uint8_t[:, ::1] kinds not None
@@ -53,44 +75,42 @@ cdef class Sweeper:
         self.is_x86 = is_x86
         self.kinds = kinds
 
-    cdef int ask_capstone(self, const uint8_t* code, size_t size, uint64_t address) noexcept:
-        if self.decode_next(self.handle, &code, &size, &address, &self.last):
-            return self.last.size
-        self.last.id = 0
-        return 0
+    cdef Answer ask_capstone(self, const uint8_t* code, size_t size, uint64_t address) noexcept:
+        cdef Instruction* last = &self.last
+        if not self.decode_next(self.handle, &code, &size, &address, last):
+            return Answer(0, 0)
+        cdef bint is_variant = last.operands[0] == c"*" if self.is_x86 else last.mnemonic[1] == c"."
+        return Answer(last.size, self.kinds[last.id, is_variant] if last.id < len(self.kinds) else 0)
 
-    cdef int decode_x86(self, uint8_t* window, uint64_t address) noexcept:
+    cdef Answer decode_x86(self, uint8_t* window, uint64_t address) noexcept:
         if x86.stands_alone(window):
-            return 1
-        cdef int prefixes = x86.prefix_size(window), size = 0
+            return Answer(1, 0)
+        cdef Answer answer = Answer(0, 0)
+        cdef int prefixes = x86.prefix_size(window), size
         if window[prefixes] == x86.REX2:
             x86.demote_rex2(window + prefixes)
         if window[prefixes] != x86.EVEX:  # capstone misjudges the size of some
-            size = self.ask_capstone(window, x86.MAX_SIZE, address)
-        if size:
-            return size
-        prefixes = x86.prefix_size(window)
-        size = x86.extension_size(window + prefixes)
-        return prefixes + size if size and prefixes + size <= x86.MAX_SIZE else 0
+            answer = self.ask_capstone(window, x86.MAX_SIZE, address)
+        if answer.size == 0:
+            prefixes = x86.prefix_size(window)
+            size = x86.extension_size(window + prefixes)
+            answer.size = prefixes + size if size and prefixes + size <= x86.MAX_SIZE else 0
+        return answer
 
-    cdef int decode(self, Cursor* cursor, uint64_t address) noexcept:
-        """The size of the instruction at the cursor, or 0 if there is none."""
-        cdef uint8_t window[<int>x86.WINDOW_SIZE]
-        cdef uint64_t size = AARCH64_SIZE
-        memset(window, 0, sizeof(window))
-        memcpy(window, cursor.data + cursor.position, min(remaining(cursor), x86.MAX_SIZE))
-        self.last.id = 0
+    cdef Answer decode(self, uint8_t* window, uint64_t address) noexcept:
         if self.is_x86:
-            size = self.decode_x86(window, address)
-        else:
-            self.ask_capstone(window, size, address)
-        return size if size <= remaining(cursor) else 0
+            return self.decode_x86(window, address)
+        return Answer(AARCH64_SIZE, self.ask_capstone(window, AARCH64_SIZE, address).kind)
 
-    cdef uint8_t last_kind(self) noexcept:
-        cdef bint is_variant = (
-            self.last.operands[0] == c"*" if self.is_x86 else self.last.mnemonic[1] == c"."
-        )
-        return self.kinds[self.last.id if self.last.id < self.kinds.shape[0] else 0, is_variant]
+    cdef Answer recall(self, uint8_t* window, uint64_t address) noexcept:
+        """Asks capstone once for each shape: a program has a few thousand."""
+        cdef uint64_t shape = x86.shape_of(window) if self.is_x86 else (<uint32_t*>window)[0]
+        if shape == 0:
+            return self.decode(window, address)
+        cdef Memo* memo = &self.memos[shape * GOLDEN_RATIO >> (64 - MEMO_BITS)]
+        if memo.shape != shape:
+            memo[0] = Memo(shape, self.decode(window, address))
+        return memo.answer
 
     def sweep(self, const uint8_t[::1] section not None, uint64_t base, uint64_t start, uint64_t end):
         """Addresses, sizes and kinds of the instructions that begin in [start, end).
@@ -105,17 +125,19 @@ cdef class Sweeper:
         addresses = np.empty(stop - cursor.position, np.uint64)
         cdef uint8_t[:, ::1] columns = found
         cdef uint64_t[::1] starts = addresses
-        cdef int size
+        cdef uint8_t window[<int>x86.WINDOW_SIZE]
+        cdef Answer answer
         while cursor.position < stop:
-            size = self.decode(&cursor, base + cursor.position)
-            if size:
+            fill_window(window, &cursor)
+            answer = self.recall(window, base + cursor.position)
+            if 0 < answer.size <= remaining(&cursor):
                 starts[count] = base + cursor.position
-                columns[0, count] = size
-                columns[1, count] = self.last_kind()
+                columns[0, count], columns[1, count] = answer.size, answer.kind
+                cursor.position += answer.size
                 count += 1
             else:
+                cursor.position += 1
                 skipped += 1
-            cursor.position += max(size, 1)
         return addresses[:count].copy(), found[0, :count].copy(), found[1, :count].copy(), skipped
 
     def targets(
@@ -126,10 +148,12 @@ cdef class Sweeper:
         cdef Cursor cursor = cursor_over(section)
         found = np.zeros(addresses.shape[0], np.uint64)
         cdef uint64_t[::1] targets = found
+        cdef uint8_t window[<int>x86.WINDOW_SIZE]
         cdef Py_ssize_t index
         for index in range(addresses.shape[0]):
             seek(&cursor, addresses[index] - base)
-            if self.decode(&cursor, addresses[index]) and self.last.id:
+            fill_window(window, &cursor)
+            if self.decode(window, addresses[index]).kind:
                 targets[index] = self.last_target()
         return found
 

@@ -53,11 +53,12 @@ class Symbols:
         self.addresses: Addresses = rows["address"][defined]
         self.sizes: Addresses = rows["size"][defined]
 
-    def name(self, index: int) -> str:
-        name = name_at(self._strings, int(self._name_offsets[index]))
-        if not name and self._types[index] == STT_SECTION:
-            return self.section(index).name
-        return name
+    def names(self, indices: Indices) -> list[str]:
+        """A section's own symbol goes by the section's name."""
+        names = [name_at(self._strings, offset) for offset in self._name_offsets[indices].tolist()]
+        for at in np.flatnonzero(self._types[indices] == STT_SECTION):
+            names[at] = names[at] or self.section(indices[at]).name
+        return names
 
     def section(self, index: int) -> Section:
         return self._sections[int(self._section_numbers[index])]
@@ -91,8 +92,8 @@ class Symbols:
         return self._name_at(self._objects, address)
 
     def _name_at(self, extents: IntervalMap, address: int) -> str | None:
-        index = int(extents.owners_at(as_addresses([address]))[0])
-        return (self.name(index) or None) if index >= 0 else None
+        found = extents.owners_at(as_addresses([address]))
+        return (self.names(found)[0] or None) if found[0] >= 0 else None
 
     @cached_property
     def _functions(self) -> IntervalMap:

@@ -1,7 +1,7 @@
 # What it takes to keep capstone in step with LLVM on x86-64. Sizes are in bytes.
 # Each function reads a window: a zero-padded copy of the bytes at an instruction's start.
 
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 
 
 cdef enum:
@@ -12,6 +12,7 @@ cdef enum:
     VEX3 = 0xC4
     VEX2 = 0xC5
     REX2 = 0xD5
+    XOP = 0x8F
 
 
 cdef inline bint stands_alone(const uint8_t* code) noexcept:
@@ -87,6 +88,28 @@ cdef inline int extension_size(const uint8_t* code) noexcept:
     if not 1 <= table <= 7:
         return 0
     return size + 1 + operand_size(code + size + 1) + immediate_size(table, code + size, is_16_bit)
+
+
+cdef inline uint64_t shape_of(const uint8_t* code) noexcept:
+    """All that decides an instruction's size and kind, or 0 if that does not fit a number.
+
+    That is its prefixes, its opcode, the next byte (which may be ModRM), and whether a SIB byte
+    after that would ask for a displacement. Other operand bytes only hold values.
+    """
+    cdef int size = prefix_size(code), index
+    cdef uint8_t first = code[size], second = code[size + 1]
+    if first in (EVEX, XOP, REX2) or (first == ESCAPE and second == ESCAPE):  # the last is 3DNow!
+        return 0
+    if first == ESCAPE:
+        size += 3 if second in (0x38, 0x3A) else 2
+    else:
+        size += 4 if first == VEX3 else 3 if first == VEX2 else 1
+    if size > 6:
+        return 0
+    cdef uint64_t shape = 2 | (code[size] & 0xC7 == 4 and code[size + 1] & 7 == 5)
+    for index in range(size + 1):
+        shape = shape << 8 | code[index]
+    return shape
 
 
 cdef inline int demote_rex2(uint8_t* code) noexcept:

@@ -15,15 +15,8 @@ from symbolizer.dwarf.overlaps import share_among_units
 from symbolizer.dwarf.split import Source, SplitUnits
 from symbolizer.elf import ElfFile
 from symbolizer.errors import reading
-from symbolizer.names import NO_NAMES
 
 SECTIONS = ("info", "abbrev", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists")
-
-
-def name_of(description: Description) -> str | None:
-    """The linkage name, or else the plain one. None if the one that counts is no name."""
-    name = description.name if description.linkage_name is None else description.linkage_name
-    return None if name in NO_NAMES else name
 
 
 def _read_sections(elf: ElfFile) -> dict[str, Bytes]:

@@ -1,9 +1,10 @@
 import numpy as np
+from numpy.typing import NDArray
 
-from symbolizer.arrays import Bytes, Rows
+from symbolizer.arrays import Addresses, Bytes, Rows
 
 RANGE: np.dtype[np.void]  # start, end, owner
-SUBROUTINE: np.dtype[np.void]  # offset, parent, call_line, discriminator, is_inlined
+SUBROUTINE: np.dtype[np.void]  # offset, parent, call_line, discriminator
 
 class Unit:
     offset: int
@@ -17,8 +18,7 @@ class Unit:
     def subroutines(self, inlined: bool) -> tuple[Rows, Rows]: ...
 
 class Description:
-    linkage_name: str | None
-    name: str | None  # not looked for once there is a linkage name
+    name: str | None  # a linkage name anywhere along the references, or else the plain name
     line: int
     file: int
     file_unit: Unit | None  # whose line table numbers `file`
@@ -29,5 +29,8 @@ class Entries:
         self, buffers: dict[str, Bytes], is_split: bool = ..., supplement: Entries | None = ...
     ) -> None: ...
     def describe(self, offset: int) -> Description: ...
+    def names_and_lines(
+        self, offsets: Addresses
+    ) -> tuple[list[str | None], NDArray[np.uint32]]: ...
 
 def read_aranges(data: Bytes) -> Rows: ...

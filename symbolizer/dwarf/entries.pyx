@@ -4,12 +4,14 @@
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
+from sys import intern
+
 import numpy as np
 
 from symbolizer.cursor cimport Cursor, cursor_over, read_uint, read_uleb, remaining, seek, skip
 from symbolizer.dwarf.abbreviations cimport *
 from symbolizer.dwarf.forms cimport *
-from symbolizer.dwarf.ranges cimport Addressing, Range, add_range, address_of, read_ranges
+from symbolizer.dwarf.ranges cimport Addressing, add_range, address_of, read_ranges
 from symbolizer.rows cimport append_row, first_row, resize, row_count
 
 cdef enum:
@@ -31,13 +33,11 @@ cdef struct Subroutine:
     int32_t parent
     uint32_t call_line
     uint32_t discriminator
-    uint32_t is_inlined
 
 
 RANGE = np.dtype([("start", "u8"), ("end", "u8"), ("owner", "i8")])
 SUBROUTINE = np.dtype(
-    [("offset", "u8"), ("parent", "i4"), ("call_line", "u4"), ("discriminator", "u4"),
-     ("is_inlined", "u4")]
+    [("offset", "u8"), ("parent", "i4"), ("call_line", "u4"), ("discriminator", "u4")], align=True
 )
 
 
@@ -58,7 +58,7 @@ cdef class Sections:
 
     cdef Table table_at(self, uint64_t offset, Encoding encoding):
         cdef Cursor cursor = self.abbrev
-        key = offset, encoding.version, encoding.offset_size
+        key = (offset, <int>encoding.version, <int>encoding.offset_size)
         if key not in self.tables:
             seek(&cursor, offset)
             self.tables[key] = compile_table(cursor, encoding)
@@ -234,11 +234,11 @@ cdef inline bint is_wanted(Abbreviation* abbreviation, bint inlined) noexcept:
 cdef int32_t add_subroutine(
     bytearray found, uint64_t offset, int32_t parent, Abbreviation* abbreviation, Entry* entry
 ) except -1:
-    cdef bint is_inlined = abbreviation.tag == TAG_INLINED_SUBROUTINE
-    cdef Subroutine row = Subroutine(
-        offset, parent if is_inlined else -1, <uint32_t>entry.values[<int>CALL_LINE].number,
-        <uint32_t>entry.values[<int>DISCRIMINATOR].number, is_inlined,
-    )
+    cdef Subroutine row = Subroutine(offset, -1, 0, 0)
+    if abbreviation.tag == TAG_INLINED_SUBROUTINE and parent >= 0:
+        row.parent = parent
+        row.call_line = <uint32_t>entry.values[<int>CALL_LINE].number
+        row.discriminator = <uint32_t>entry.values[<int>DISCRIMINATOR].number
     append_row(found, &row, sizeof(Subroutine))
     return row_count(found, sizeof(Subroutine)) - 1
 
@@ -247,11 +247,11 @@ cdef int32_t add_subroutine(
 cdef class Description:
     """What a subroutine's entry, or one that it refers to, declares."""
 
-    cdef readonly str linkage_name, name
+    cdef readonly str name
     cdef readonly uint32_t line
     cdef readonly uint64_t file
     cdef readonly Unit file_unit
-    cdef bint has_line
+    cdef bint has_line, has_linkage_name
     cdef int references
 
     cdef int absorb(self, Unit unit, Entry* entry) except -1:
@@ -262,9 +262,12 @@ cdef class Description:
         if self.file_unit is None and entry.values[<int>DECL_FILE].form:
             self.file_unit = unit
             self.file = entry.values[<int>DECL_FILE].number
-        if self.linkage_name is None:
-            self.linkage_name = unit.string(entry.values[<int>LINKAGE_NAME])
-        if self.linkage_name is None and self.name is None:
+        if not self.has_linkage_name:
+            linkage_name = unit.string(entry.values[<int>LINKAGE_NAME])
+            if linkage_name is not None:
+                self.has_linkage_name = True
+                self.name = linkage_name
+        if self.name is None:
             self.name = unit.string(entry.values[<int>NAME])
         return 0
 
@@ -329,11 +332,24 @@ cdef class Entries:
                 self.supplement.gather(self.supplement.unit_holding(offset), offset, found)
         return 0
 
-    def describe(self, uint64_t offset):
+    cpdef Description describe(self, uint64_t offset):
         """Follows the entry at `offset` through specifications and abstract origins."""
         cdef Description found = Description.__new__(Description)
         self.gather(self.unit_holding(offset), offset, found)
         return found
+
+    def names_and_lines(self, const uint64_t[:] offsets not None):
+        """The name (interned, or None) and the declaration line of each of these entries."""
+        cdef list names = []
+        cdef Description found
+        cdef Py_ssize_t index
+        lines = np.empty(offsets.shape[0], np.uint32)
+        cdef uint32_t[::1] column = lines
+        for index in range(offsets.shape[0]):
+            found = self.describe(offsets[index])
+            names.append(None if found.name is None else intern(found.name))
+            column[index] = found.line
+        return names, lines
 
 
 cdef Sections open_sections(dict buffers):
