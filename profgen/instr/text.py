@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Iterator
 
@@ -30,14 +31,15 @@ HEADERS = {
     ":single_byte_coverage": Flag.SINGLE_BYTE,
     ":temporal_prof_traces": Flag.TEMPORAL,
 }
+ENCODING = "utf-8-sig", "surrogateescape"
 NUMBER = re.compile(r"[0-9]{1,20}|(0[xX][0-9a-fA-F]{1,16})")
 BITMAP_SIZE = re.compile(r"\$\s*[0-9]+")  # Swift's names start with a dollar sign too
 
 
 def significant_lines(data: bytes) -> Iterator[tuple[int, str]]:
     """Lines with their numbers, without blank ones and comments."""
-    for number, line in enumerate(data.decode("utf-8-sig", "surrogateescape").split("\n"), 1):
-        text = line.strip(" \t\r")
+    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), *ENCODING), 1):
+        text = line.strip(" \t\n")
         if text and text[0] != "#":
             yield number, text
 

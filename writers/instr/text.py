@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from writers.errors import EncodingError
 from writers.instr.model import Flag, InstrProfile, Record, ValueKind, hottest_values, value_label
 from writers.model import name_bytes
+
+UNFIT_NAME = re.compile(r"^[#: \t]|[\r\n]|[ \t]$")
 
 FLAG_LINES = {
     Flag.ENTRY_FIRST: "# Always instrument the function entry block\n:entry_first",
@@ -23,7 +26,7 @@ KIND_NAMES = {
 def encode_text(profile: InstrProfile) -> bytes:
     names = profile.names_by_guid()
     for name in names.values():
-        if name.startswith(("#", ":")) or "\n" in name or name != name.strip(" \t\r"):
+        if UNFIT_NAME.search(name):
             raise EncodingError(f"text cannot hold the name {name!r}; write an indexed profile")
     lines = list(_header(profile, names))
     for (name, function_hash), record in profile.sorted_records():

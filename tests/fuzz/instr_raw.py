@@ -1,0 +1,24 @@
+"""Raw instrumentation profiles. What is read must also survive being written."""
+
+from contextlib import suppress
+
+from profgen.errors import ProfgenError
+from profgen.instr.reader import read_instr_profile
+from tests.instr.cases import DAMAGED, GOOD, through_indexed
+from writers.errors import EncodingError
+from writers.instr.text import encode_text
+
+
+def seeds() -> list[bytes]:
+    paths = sorted([*GOOD.iterdir(), *DAMAGED.glob("v[0-9]*.profraw")])
+    return [path.read_bytes() for path in paths]
+
+
+def run(data: bytes) -> None:
+    try:
+        profile = read_instr_profile(data, "fuzz")
+    except ProfgenError:
+        return
+    assert through_indexed(profile).records.keys() == profile.records.keys()
+    with suppress(EncodingError):
+        encode_text(profile)
