@@ -1,0 +1,70 @@
+"""What a recording holds: its events, and its binaries by share of samples."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from typing import Any
+
+from profgen.arrays import U64, rows
+from profgen.errors import ProfgenError
+from profgen.files import PathLike, open_input
+from profgen.trace.events import Event
+from profgen.trace.formats import HEAD_SIZE, deliver_samples, is_perf_data
+from profgen.trace.matching import plain_path
+from profgen.trace.page_counter import PageCounter
+from profgen.trace.processes import Processes
+
+UNKNOWN = "[unknown]"
+
+_SCRIPT_TEXT = re.compile(
+    rb"PERF_RECORD_|# captured on|\s0x[0-9a-f]+[/(]|\s\d+\.\d{6,9}:\s|^\s{4,}[0-9a-f]{4,16}\s", re.M
+)
+
+
+def looks_like_recording(head: bytes) -> bool:
+    return is_perf_data(head) or bool(_SCRIPT_TEXT.search(head))
+
+
+def take_census(path: PathLike) -> dict[str, Any]:
+    name = os.fspath(path)
+    counter, events = PageCounter(), list[Event]()
+    with open_input(name) as stream:
+        tally = deliver_samples(name, stream.read(HEAD_SIZE), stream, counter, events.append)
+    by_event, by_file, by_page = counter.results()
+    samples = int(by_event[2].sum()) + tally.samples
+    if not samples and not events:
+        raise ProfgenError(f"{name}: no samples and no mappings; is it a perf recording?")
+    event_names = [UNKNOWN, *counter.events.names]
+    by_name = Counter({event_names[event]: count for event, _, count in rows(by_event)})
+    binaries = _replay(events, by_page)
+    for file, _, count in rows(by_file):
+        file_path = plain_path(counter.files.names[file])
+        binaries[next((key for key in binaries if key[0] == file_path), (file_path, ""))] += count
+    binaries[UNKNOWN, ""] += samples - binaries.total()
+    return {
+        "samples": samples,
+        "events": [{"name": event, "samples": count} for event, count in by_name.most_common()],
+        "binaries": [
+            {"path": file_path, "build_id": build_id or None, "samples": count}
+            for (file_path, build_id), count in sorted(
+                binaries.items(), key=lambda b: (-b[1], b[0])
+            )
+            if count
+        ],
+    }
+
+
+def _replay(events: list[Event], by_page: U64) -> Counter[tuple[str, str]]:
+    """Looks each page up in the address space as it was at the time."""
+    binaries: Counter[tuple[str, str]] = Counter()
+    processes, applied = Processes(), 0
+    for moment, page, count in sorted(rows(by_page)):
+        epoch, task = divmod(moment, 2**32)
+        for event in events[applied:epoch]:
+            processes.apply(event)
+        applied = epoch
+        if region := processes.region_at(task - 1 if task else None, page):
+            binaries[plain_path(region.path), region.build_id] += count
+    return binaries

@@ -1,0 +1,120 @@
+"""Counts by address: what is left of a recording once it has been read.
+
+Addresses are the binary's own, so the counters of any hosts add up, in any order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from profgen.arrays import U64, Column, reduce_by
+from profgen.errors import ProfgenError
+from profgen.trace.tally import Tally
+from writers.model import Context
+
+EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
+
+NO_STACK = 0  # the context of samples that have no call stack
+EMPTY_CONTEXT = 1  # the root of all call stacks
+
+# Counts are multiplied by sizes and factors in 64 bits.
+MAX_TOTAL = 2**48
+
+
+class Pairs(NamedTuple):
+    """Counts of address pairs by context: distinct and ascending."""
+
+    contexts: U64
+    firsts: U64
+    seconds: U64
+    counts: U64
+
+    @classmethod
+    def of(cls, contexts: Column, firsts: Column, seconds: Column, counts: Column) -> Pairs:
+        """Adds up rows that are in any order."""
+        keys = [np.asarray(column, np.uint64) for column in (contexts, firsts, seconds)]
+        return cls(*reduce_by(keys, np.asarray(counts, np.uint64)))
+
+    @classmethod
+    def empty(cls) -> Pairs:
+        return cls(*np.zeros((4, 0), np.uint64))
+
+    @property
+    def size(self) -> int:
+        return len(self.counts)
+
+    @property
+    def total(self) -> float:
+        return float(self.counts.sum(dtype=np.float64))
+
+    def where(self, chosen: Column) -> Pairs:
+        return Pairs(*(column[chosen] for column in self))
+
+    def in_contexts(self, contexts: Column) -> Pairs:
+        return Pairs.of(contexts, *self[1:])
+
+    def plus(self, other: Pairs) -> Pairs:
+        return Pairs.of(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+@dataclass(frozen=True)
+class SavedKey:
+    """A context from saved counters, which were written with recursion and depth already cut."""
+
+    frames: tuple[int, ...] | Context
+
+
+@dataclass
+class Counters:
+    ranges: Pairs = field(default_factory=Pairs.empty)  # first and last instruction
+    branches: Pairs = field(default_factory=Pairs.empty)  # source and target
+    hits: Pairs = field(default_factory=Pairs.empty)  # samples without branches: the address, twice
+    # For each context, its parent and the call instruction that leads from there to it.
+    contexts: list[tuple[int, int | SavedKey]] = field(
+        default_factory=lambda: [(NO_STACK, 0), (EMPTY_CONTEXT, 0)]
+    )
+    tally: Tally = field(default_factory=Tally)
+
+    def __add__(self, other: Counters) -> Counters:
+        _check_total(self.total + other.total, "the inputs together")
+        numbers = {context: number for number, context in enumerate(self.contexts)}
+        renumbered = [NO_STACK, EMPTY_CONTEXT]
+        for parent, call in other.contexts[2:]:
+            renumbered.append(numbers.setdefault((renumbered[parent], call), len(numbers)))
+        own = np.array(renumbered, np.uint64)
+        ranges, branches, hits = (
+            mine.plus(theirs._replace(contexts=own[theirs.contexts])) if theirs.size else mine
+            for mine, theirs in zip(self.tables, other.tables, strict=True)
+        )
+        return Counters(ranges, branches, hits, list(numbers), self.tally + other.tally)
+
+    @property
+    def tables(self) -> tuple[Pairs, Pairs, Pairs]:
+        return self.ranges, self.branches, self.hits
+
+    @property
+    def total(self) -> float:
+        return sum(table.total for table in self.tables)
+
+    def weighted(self, weight: int, name: str) -> Counters:
+        _check_total(self.total * weight, name)
+        ranges, branches, hits = (t._replace(counts=t.counts * weight) for t in self.tables)
+        return Counters(ranges, branches, hits, self.contexts, self.tally)
+
+    def calls(self, context: int) -> tuple[int, ...] | SavedKey:
+        """The call instructions that lead to a context, outermost first."""
+        calls = []
+        while context > EMPTY_CONTEXT:
+            context, call = self.contexts[context]
+            if isinstance(call, SavedKey):
+                return call
+            calls.append(call)
+        return tuple(reversed(calls))
+
+
+def _check_total(total: float, name: str) -> None:
+    if total >= MAX_TOTAL:
+        raise ProfgenError(f"{name}: counts add up to more than 2^48; use smaller weights")

@@ -1,0 +1,18 @@
+from collections.abc import Iterable, Sequence
+
+from profgen.arrays import U64
+from profgen.trace.data_header import PerfEvent
+from profgen.trace.sink import Sink
+
+class DataParser:
+    samples: int
+    def __init__(self, wanted_types: Iterable[int]) -> None: ...
+    def deliver_to(
+        self,
+        sink: Sink,
+        events: Sequence[PerfEvent],
+        change_times: U64,
+        change_ranks: U64,
+        timed: bool,
+    ) -> None: ...
+    def walk(self, data: bytes, position: int) -> int: ...

@@ -1,0 +1,128 @@
+"""llvm-profgen's "unsymbolized profile": counters as text, written by --skip-symbolization."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from profgen.arrays import rows
+from profgen.errors import ProfgenError
+from profgen.options import Options
+from profgen.trace.counters import EMPTY_CONTEXT, MAX_TOTAL, NO_STACK, Counters, Pairs, SavedKey
+from symbolizer.layout import Layout
+from writers.model import NO_LOCATION, Context, context_text, name_bytes
+
+Key = tuple[int, ...] | Context
+"""A context: call addresses for a binary with probes, and else frames."""
+
+_HEX = r"(?:0x)?([0-9a-f]{1,16})"
+_RANGE = re.compile(rf"{_HEX}\s*-\s*{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
+_BRANCH = re.compile(rf"{_HEX}\s*->\s*{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
+_ADDRESS = re.compile(r"0x([0-9a-f]{1,16})", re.IGNORECASE)
+_CALLER = re.compile(r"(.+):(\d{1,9})(?:\.(\d{1,10}))?")
+_START = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(\[.*\]\s+)?(\d+\s+[0-9a-f]+-[0-9a-f]+:|0\s+\d+\s+[0-9a-f]+->)", re.I
+)
+
+
+def looks_like_counters(head: bytes) -> bool:
+    return bool(_START.match(head))
+
+
+def address_base(layout: Layout, options: Options) -> int:
+    if not options.use_offset:
+        return 0
+    if options.use_first_loadable_segment_as_base:
+        return layout.first_loadable_address
+    return layout.preferred_base
+
+
+def format_counters(keys: Sequence[Key] | None, ranges: Pairs, branches: Pairs, base: int) -> bytes:
+    """`keys` names the contexts, or is None if there are none."""
+    indent = "" if keys is None else "  "
+    blocks: dict[int, tuple[list[str], list[str]]] = {NO_STACK: ([], [])} if keys is None else {}
+    for side, (table, arrow) in enumerate(((ranges, "-"), (branches, "->"))):
+        shifted = table._replace(firsts=table.firsts - base, seconds=table.seconds - base)
+        for context, first, second, count in rows(shifted):
+            line = f"{indent}{first:x}{arrow}{second:x}:{count}\n"
+            blocks.setdefault(context, ([], []))[side].append(line)
+    titles = {c: name_bytes(_key_text(keys[c], base)) if keys else b"" for c in blocks}
+    parts = []
+    for context in sorted(blocks, key=titles.__getitem__):
+        parts.append(b"" if keys is None else b"[" + titles[context] + b"]\n")
+        parts += [f"{indent}{len(lines)}\n{''.join(lines)}".encode() for lines in blocks[context]]
+    return b"".join(parts)
+
+
+def _key_text(key: Key, base: int) -> str:
+    calls = [call for call in key if isinstance(call, int)]
+    frames = tuple(frame for frame in key if not isinstance(frame, int))
+    return context_text(frames) + " @ ".join(f"{(call - base) % 2**64:#x}" for call in calls)
+
+
+class CountersParser:
+    def __init__(self, name: str, data: bytes, base: int, uses_probes: bool) -> None:
+        self._name, self._base, self._uses_probes = name, base, uses_probes
+        self._number = 0
+        self._lines = self._numbered(data.decode("utf-8-sig", "surrogateescape"))
+
+    def parse(self) -> Counters:
+        counters = Counters()
+        ranges: list[tuple[int, ...]] = []
+        branches: list[tuple[int, ...]] = []
+        numbers: dict[SavedKey, int] = {SavedKey(()): EMPTY_CONTEXT}
+        for line in self._lines:
+            context = NO_STACK
+            if line.startswith("[") and line.endswith("]"):
+                key = self._key(line[1:-1].strip())
+                context = numbers.setdefault(key, len(counters.contexts))
+                if context == len(counters.contexts):
+                    counters.contexts.append((EMPTY_CONTEXT, key))
+                line = next(self._lines, "")
+            ranges += self._block(context, line, _RANGE, "START-END:COUNT")
+            branches += self._block(context, next(self._lines, ""), _BRANCH, "FROM->TO:COUNT")
+        counters.ranges, counters.branches = self._pairs(ranges), self._pairs(branches)
+        return counters
+
+    def _numbered(self, text: str) -> Iterator[str]:
+        for self._number, line in enumerate(text.split("\n"), 1):
+            if stripped := line.strip():
+                yield stripped
+
+    def _block(
+        self, context: int, size: str, pattern: re.Pattern[str], form: str
+    ) -> Iterator[tuple[int, ...]]:
+        if not (size.isdecimal() and len(size) < 20):
+            raise self._error(f"the number of {form} lines", size)
+        for _ in range(int(size)):
+            line = next(self._lines, "")
+            found = pattern.fullmatch(line)
+            if not found or int(found[3]) >= MAX_TOTAL:
+                raise self._error(f"{form}, with a count below 2^48", line)
+            yield context, int(found[1], 16), int(found[2], 16), int(found[3])
+
+    def _pairs(self, entries: list[tuple[int, ...]]) -> Pairs:
+        contexts, firsts, seconds, counts = np.array(entries, np.uint64).reshape(-1, 4).T
+        return Pairs.of(contexts, firsts + self._base, seconds + self._base, counts)
+
+    def _key(self, text: str) -> SavedKey:
+        parts = text.split(" @ ") if text else []
+        addresses = [found for part in parts if (found := _ADDRESS.fullmatch(part))]
+        if self._uses_probes:
+            if len(addresses) != len(parts):
+                raise self._error("a context of addresses, as the binary has probes", text)
+            return SavedKey(tuple((int(found[1], 16) + self._base) % 2**64 for found in addresses))
+        callers = [found for part in parts[:-1] if (found := _CALLER.fullmatch(part))]
+        if addresses or len(callers) != len(parts[:-1]) or not all(parts):
+            raise self._error("a context such as `main:1 @ work`, as no probes are used", text)
+        frames = [(found[1], (int(found[2]), int(found[3] or 0))) for found in callers]
+        return SavedKey((*frames, *((leaf, NO_LOCATION) for leaf in parts[-1:])))
+
+    def _error(self, expected: str, found: str) -> ProfgenError:
+        seen = repr(found[:40]) if found else "the end of the file"
+        return ProfgenError(
+            f"{self._name}:{self._number}: expected {expected}, not {seen}; "
+            "write the counters again with --skip-symbolization"
+        )

@@ -1,0 +1,5 @@
+from profgen.arrays import U64
+from symbolizer.code import CodeMap
+
+class Sites:
+    def __init__(self, code: CodeMap, function_starts: U64) -> None: ...
