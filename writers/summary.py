@@ -53,7 +53,8 @@ def cutoff_entries(counts: Iterable[int]) -> tuple[CutoffEntry, ...]:
 def summarize(profile: SampleProfile) -> Summary:
     """The summary that a file holds: flat contexts are merged by function first."""
     functions = profile.functions.values()
-    return summarize_functions(_merged_by_name(functions) if profile.flat_contexts else functions)
+    is_merged = profile.flat_contexts and not profile.summary_by_context
+    return summarize_functions(merged_by_name(functions) if is_merged else functions)
 
 
 def summarize_functions(functions: Iterable[FunctionSamples]) -> Summary:
@@ -77,7 +78,7 @@ def summarize_functions(functions: Iterable[FunctionSamples]) -> Summary:
     )
 
 
-def _merged_by_name(functions: Iterable[FunctionSamples]) -> Iterator[FunctionSamples]:
+def merged_by_name(functions: Iterable[FunctionSamples]) -> Iterator[FunctionSamples]:
     groups = defaultdict(list)
     for samples in functions:
         groups[samples.name].append(samples)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import networkx as nx
 
 from writers.model import (
     NO_LOCATION,
     Context,
+    Frame,
     FunctionSamples,
     Location,
     SampleProfile,
@@ -51,6 +52,9 @@ class ContextTrie:
     def function(self, node: int) -> str:
         return self._keys[node][2]
 
+    def find(self, parent: int, callsite: Location, function: str) -> int | None:
+        return self._nodes.get((parent, callsite, function))
+
     def child(self, parent: int, callsite: Location, function: str) -> int:
         """The node for that call, created if need be."""
         key = (parent, callsite, function)
@@ -70,10 +74,11 @@ class ContextTrie:
             node, callsite = self.child(node, callsite, function), location
         return node
 
-    def context(self, node: int) -> Context:
-        frames = []
+    def context(self, node: int, max_frames: int | None = None) -> Context:
+        """The node's frames, or only the innermost `max_frames`."""
+        frames: list[Frame] = []
         location = NO_LOCATION
-        while node != ROOT:
+        while node != ROOT and len(frames) != max_frames:
             node, callsite, function = self._keys[node]
             frames.append((function, location))
             location = callsite
@@ -87,8 +92,11 @@ class ContextTrie:
         return found
 
     def children(self, node: int) -> list[int]:
-        """In llvm-profgen's sibling order, which decides ties."""
-        children = list(self.graph.successors(node))
+        return self.in_sibling_order(self.graph.successors(node))
+
+    def in_sibling_order(self, siblings: Iterable[int]) -> list[int]:
+        """llvm-profgen's order, which decides ties."""
+        children = list(siblings)
         if len(children) > 1:
             children.sort(key=lambda child: sibling_rank(*self._keys[child][1:]))
         return children
@@ -102,6 +110,18 @@ class ContextTrie:
         """Cuts `node` from its parent. Its subtree stays readable until it is removed."""
         self.graph.remove_edge(self.parent(node), node)
         del self._nodes[self._keys[node]]
+
+    def attach(self, node: int, parent: int, callsite: Location) -> None:
+        """Hangs a detached subtree in a place that is free."""
+        key = self._keys[node] = (parent, callsite, self.function(node))
+        self._nodes[key] = node
+        self.graph.add_node(node, callsite=location_text(callsite) if parent != ROOT else "")
+        self.graph.add_edge(parent, node)
+
+    def remove(self, node: int) -> None:
+        """Removes a detached node that has no children left."""
+        self.graph.remove_node(node)
+        self.samples.pop(node, None)
 
 
 def sibling_rank(callsite: Location, function: str) -> int:

@@ -1,0 +1,77 @@
+"""How many bytes a function takes when inlined in some context, judged from the binary."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from profgen.arrays import Indices, reduce_by, rows
+from profgen.context.trie import ROOT, ContextTrie, sibling_rank
+from profgen.counting.inline_stacks import InlineForest
+from symbolizer.binary import Binary
+from symbolizer.discriminators import probe_index
+from symbolizer.probes import Probes
+from writers.model import NO_LOCATION, Location
+
+Step = tuple[Location, str]
+
+
+@dataclass(slots=True)
+class _Suffix:
+    """The inline stacks that end in the same frames."""
+
+    members: list[tuple[int, int]] = field(default_factory=list)  # instance reached, bytes
+    size: int | None = None  # of the stack that is just these frames, if there is one
+    longer: dict[Step, _Suffix] | None = None  # by the next caller; found on demand
+
+
+class ContextSizes:
+    def __init__(self, binary: Binary, functions: Indices, probes: Probes | None) -> None:
+        instructions = binary.code.instructions(*binary.functions.ranges_of(functions))
+        scopes = binary.locate(instructions.addresses).scopes
+        sizes = instructions.sizes[scopes >= 0].astype(np.uint64)
+        members = list(rows(reduce_by([scopes[scopes >= 0]], sizes)))
+        self._forest = forest = InlineForest.of_scopes(binary, raw=True)
+        if probes is not None:
+            indices = probe_index(np.array(binary.scopes.call_discriminators, np.uint32)).tolist()
+            forest.callsites[:] = [(index, 0) for index in indices + probes.callsites]
+            # An inlinee that has probes but no code was optimised away, and costs nothing.
+            first = len(forest.parents)
+            forest.parents.extend(
+                parent + first if parent >= 0 else -1 for parent in probes.parents
+            )
+            forest.names.extend(probes.names)
+            members += [(record + first, 0) for record in np.unique(probes.records).tolist()]
+        leaves: dict[Step, _Suffix] = defaultdict(_Suffix)
+        for member in members:
+            leaves[NO_LOCATION, forest.names[member[0]]].members.append(member)
+        self._root = _Suffix(longer=dict(leaves))
+
+    def size(self, trie: ContextTrie, node: int) -> int:
+        """That of the longest known suffix of the context, or else of a related stack."""
+        suffix, size, callsite = self._root, None, NO_LOCATION
+        while node != ROOT and (
+            longer := self._expand(suffix).get((callsite, trie.function(node)))
+        ):
+            suffix, callsite, node = longer, trie.callsite(node), trie.parent(node)
+            self._expand(suffix)
+            size = size if suffix.size is None else suffix.size
+        while size is None and (steps := self._expand(suffix)):
+            suffix = steps[min(steps, key=lambda step: sibling_rank(*step))]
+            self._expand(suffix)
+            size = suffix.size
+        return size or 0
+
+    def _expand(self, suffix: _Suffix) -> dict[Step, _Suffix]:
+        if suffix.longer is None:
+            parents, names, callsites = self._forest
+            longer: dict[Step, _Suffix] = defaultdict(_Suffix)
+            for instance, size in suffix.members:
+                if (parent := parents[instance]) < 0:
+                    suffix.size = (suffix.size or 0) + size
+                else:
+                    longer[callsites[instance], names[parent]].members.append((parent, size))
+            suffix.longer = dict(longer)
+        return suffix.longer

@@ -1,0 +1,80 @@
+"""From counts of ranges and branches to counts of instructions and calls."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from profgen.arrays import U64, Indices, expand, reduce_by, within
+from profgen.trace.counters import Pairs
+from symbolizer.binary import Binary
+from symbolizer.code import Instructions
+
+
+class Coverage(NamedTuple):
+    instructions: Instructions
+    counts: U64
+
+
+def cover(ranges: Pairs, binary: Binary, *, all_functions: bool = False) -> Coverage:
+    """How often each instruction ran. Functions in which a range starts are filled with zeros."""
+    functions = binary.functions
+    owners = functions.owners if all_functions else owners_at(ranges.firsts, binary)
+    starts, ends = functions.ranges_of(np.unique(owners))
+    instructions = binary.code.instructions(
+        np.concatenate([ranges.firsts, starts]), np.concatenate([ranges.seconds + 1, ends])
+    )
+    firsts, stops = within(instructions.addresses, ranges.firsts, ranges.seconds)
+    steps = np.zeros(len(instructions.addresses) + 1, np.uint64)
+    np.add.at(steps, firsts, ranges.counts)
+    np.subtract.at(steps, stops, ranges.counts)
+    return Coverage(instructions, np.cumsum(steps)[:-1])
+
+
+def covered_instructions(ranges: Pairs, binary: Binary) -> Instructions:
+    return binary.code.instructions(ranges.firsts, ranges.seconds + 1)
+
+
+def counts_in_context(ranges: Pairs, addresses: U64) -> tuple[U64, Indices, U64]:
+    """Context, index into the sorted `addresses`, and count, for all that the ranges cover."""
+    owners, indices = expand(*within(addresses, ranges.firsts, ranges.seconds))
+    contexts, indices, counts = reduce_by([ranges.contexts[owners], indices], ranges.counts[owners])
+    return contexts, indices, counts
+
+
+def owners_at(addresses: U64, binary: Binary) -> Indices:
+    """The functions that hold any of the addresses."""
+    found = binary.functions.range_at(addresses)
+    return np.unique(binary.functions.owners[found[found >= 0]]).astype(np.intp)
+
+
+def profiled_functions(
+    ranges: Pairs, branches: Pairs, binary: Binary, calls: Iterable[int] = ()
+) -> Indices:
+    """llvm-profgen loads probes and measures sizes for these functions only."""
+    callers = np.fromiter(calls, np.uint64)
+    addresses = np.concatenate([ranges.firsts, branches.firsts, branches.seconds, callers])
+    return owners_at(np.unique(addresses), binary)
+
+
+def callees(targets: U64, binary: Binary) -> list[str]:
+    """The function that each address enters, or "". Any kind of branch to an entry is a call."""
+    functions = binary.functions
+    distinct, choices = np.unique(targets, return_inverse=True)
+    names = [""] * len(distinct)
+    found = functions.range_at(distinct)
+    inside = np.flatnonzero(found >= 0)
+    is_entry = (functions.starts[found[inside]] == distinct[inside]) & functions.is_entry[
+        found[inside]
+    ]
+    for index in inside[is_entry].tolist():
+        names[index] = functions.callee_name(int(found[index]))
+    return [names[choice] for choice in choices.tolist()]
+
+
+def calls_among(branches: Pairs, binary: Binary) -> tuple[Pairs, list[str]]:
+    """The branches that enter a function, and the name of that function for each."""
+    names = callees(branches.seconds, binary)
+    return branches.where(np.array(list(map(bool, names)), bool)), list(filter(None, names))

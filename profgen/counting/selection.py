@@ -1,0 +1,56 @@
+"""Decides which kind of profile the counters make, and keeps the counters that suit it."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from profgen.options import Options
+from profgen.trace.counters import NO_STACK, Counters, Pairs
+from profgen.trace.tally import Outcome
+
+# perf now and then fails to take a stack. More than this share means mixed recordings.
+MAX_STACKLESS_SHARE = 0.05
+
+log = logging.getLogger("profgen")
+
+
+class Selection(NamedTuple):
+    counters: Counters
+    used: tuple[Outcome, ...]
+
+    @property
+    def is_timer(self) -> bool:
+        return self.used == (Outcome.TIMER,)
+
+    @property
+    def has_contexts(self) -> bool:
+        return self.used == (Outcome.STACKED,)
+
+
+def select(counters: Counters, options: Options) -> Selection:
+    ranges, branches = counters.ranges, counters.branches
+    if counters.hits.size and not counters.tally.count(Outcome.FLAT, Outcome.STACKED):
+        if not ranges.size and not branches.size:
+            return Selection(counters, (Outcome.TIMER,))
+    counters = replace(counters, hits=Pairs.empty())
+    has_stacks = ranges.contexts.any() or branches.contexts.any()
+    if has_stacks and not options.ignore_stack_samples:
+        stackless = branches.where(branches.contexts == NO_STACK).total
+        if stackless <= MAX_STACKLESS_SHARE * branches.total:
+            ranges, branches = (t.where(t.contexts != NO_STACK) for t in (ranges, branches))
+            return Selection(
+                replace(counters, ranges=ranges, branches=branches), (Outcome.STACKED,)
+            )
+        log.warning(
+            "%.0f%% of the branches have no call stack, so the profile has no contexts; "
+            "for contexts, give only recordings made with -g",
+            100 * stackless / branches.total,
+        )
+    if has_stacks:
+        ranges, branches = (t.in_contexts(np.full(t.size, NO_STACK)) for t in (ranges, branches))
+    flat = replace(counters, ranges=ranges, branches=branches)
+    return Selection(flat, (Outcome.FLAT, Outcome.STACKED))
