@@ -30,7 +30,9 @@ def parse_weighted(text: str, origin: str) -> Input:
     """Reads `WEIGHT,PATH`. `origin` says where the text came from."""
     weight, _, path = (part.strip() for part in text.partition(","))
     if not (path and weight.isdecimal() and len(weight) <= 20 and 0 < int(weight) <= MAX_WEIGHT):
-        raise ProfgenError(f"{origin}: {text!r} is not WEIGHT,PATH with a whole weight of 1 or more")
+        raise ProfgenError(
+            f"{origin}: {text!r} is not WEIGHT,PATH with a whole weight of 1 or more"
+        )
     return Input(path, int(weight))
 
 
@@ -85,7 +87,9 @@ def _remote_files(url: str) -> list[str]:
             return [url]
         found = [file for file in system.expand_path(path, recursive=True) if system.isfile(file)]
     except (ImportError, ValueError, OSError) as error:
-        raise ProfgenError(f"{url}: cannot list: {error}; check the URL and its back end") from error
+        raise ProfgenError(
+            f"{url}: cannot list: {error}; check the URL and its back end"
+        ) from error
     # The part before the path holds the protocol, and for some back ends a host and credentials.
     prefix = url[: url.rindex(path)] if path in url else system.unstrip_protocol("")
     return [prefix + file for file in sorted(found) if not os.path.basename(file).startswith(".")]

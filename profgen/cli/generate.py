@@ -1,0 +1,172 @@
+"""The main job: `profgen --binary app --perfscript perf.txt -o app.prof`."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+from dataclasses import fields
+from typing import Any
+
+from profgen.cli.flags import FlagParser
+from profgen.files import check_output, open_output, write_output
+from profgen.inputs import InputSpec, parse_weighted
+from profgen.options import MILLION, Options, flag_of, kind_of
+from profgen.version import __version__
+
+FORMATS = ("extbinary", "binary", "text")
+
+USAGE = """\
+profgen --binary FILE --perfscript FILE -o FILE [flags]
+       profgen COMMAND ..."""
+
+DESCRIPTION = """\
+Turns perf samples and a binary into a sample profile for AutoFDO.
+
+  profgen record -o perf.txt -- ./app
+  profgen --binary app --perfscript perf.txt -o app.prof
+  clang -O2 -g -fprofile-sample-use=app.prof ...
+
+commands, each with its own --help:
+  record     run a program and record its branches
+  show       print what a profile or a recording holds
+  report     write a profile as one HTML page
+  merge      add up sample or instrumentation profiles
+  overlap    measure how alike two profiles are
+
+Flags are llvm-profgen's: one dash or two, and =0 turns a switch off."""
+
+
+def run(arguments: list[str]) -> int:
+    parser = _parser()
+    flags = parser.parse(arguments)
+    if flags.binary is None or (flags.output is None and not flags.show_disassembly_only):
+        parser.error("--binary is required" if flags.binary is None else "-o is required")
+    if flags.skip_symbolization and flags.llvm_sample_profile:
+        parser.error("--skip-symbolization needs a recording, not --llvm-sample-profile")
+    if flags.quiet:
+        logging.getLogger("profgen").setLevel(logging.WARNING)
+    options = {option.name: getattr(flags, option.name) for option in fields(Options)}
+    if flags.show_disassembly_only:
+        _show_disassembly(flags, Options(**options))
+        return 0
+    for output in filter(None, (flags.output, flags.run_summary)):
+        check_output(output)
+    summary = _write_output(flags, options)
+    if flags.run_summary:
+        import json
+
+        write_output(flags.run_summary, json.dumps(summary, indent=2).encode() + b"\n")
+    return 0
+
+
+def _write_output(flags: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+    from profgen import pipeline
+
+    weighted = [parse_weighted(text, "--weighted-input") for text in flags.weighted_input]
+    inputs: dict[str, Any] = {
+        "perfscript": _split(flags.perfscript) + weighted,
+        "perfdata": _split(flags.perfdata),
+        "unsymbolized_profile": _split(flags.unsymbolized_profile),
+        "input_files": flags.input_files,
+    }
+    if flags.skip_symbolization:
+        settings = Options(**options)
+        binary = pipeline.open_binary(flags.binary, settings)
+        text, summary = pipeline.save_counters(binary, pipeline.list_sources(**inputs), settings)
+        write_output(flags.output, text)
+        return summary
+    profile = pipeline.generate(
+        flags.binary, **inputs, llvm_sample_profile=flags.llvm_sample_profile, **options
+    )
+    summary = profile.run_summary or {}
+    if flags.show_density:
+        share = flags.profile_density_cutoff_hot / MILLION
+        density = summary["density"]
+        print(
+            f"Functions with density >= {density:.1f} account for {share:.2%} total sample counts."
+        )
+    vtables = flags.extbinary_write_vtable_type_prof
+    profile.write(flags.output, flags.format, use_md5=flags.use_md5, vtables=vtables)
+    return summary
+
+
+def _split(values: list[str]) -> list[InputSpec]:
+    """`a,b` is two inputs, unless a file has that name."""
+    return [
+        path
+        for value in values
+        for path in ([value] if os.path.exists(value) else filter(None, value.split(",")))
+    ]
+
+
+def _show_disassembly(flags: argparse.Namespace, options: Options) -> None:
+    from profgen.pipeline import open_binary
+    from symbolizer.listing import disassembly
+    from writers.model import name_bytes
+
+    lines = disassembly(
+        open_binary(flags.binary, options),
+        functions=[name for names in flags.disassemble_functions for name in names.split(",")],
+        source_locations=flags.show_source_locations,
+        probes=flags.show_pseudo_probe,
+        canonical_names=flags.show_canonical_fname,
+    )
+    with open_output("-") as output:
+        output.writelines(name_bytes(line) + b"\n" for line in lines)
+
+
+def _parser() -> FlagParser:
+    parser = FlagParser("profgen", usage=USAGE, description=DESCRIPTION)
+    parser.add_argument("--version", action="version", version=f"profgen {__version__}")
+    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
+
+    about = "Each may be repeated, and be a,b or a folder, pattern, URL or `-`. All add up."
+    add = parser.add_argument_group("input", about).add_argument
+    add("--binary", metavar="FILE", help="the program or library that was recorded (one)")
+    add("--perfscript", "--ps", **many, help="text from `perf script --show-mmap-events`")
+    add("--perfdata", "--pd", **many, help="perf.data; no perf is needed")
+    add("--unsymbolized-profile", "--up", **many, help="counters from --skip-symbolization")
+    add("--weighted-input", **many | {"metavar": "N,FILE"}, help="an input that counts N times")
+    add("--input-files", metavar="FILE", help="a list, with FILE or N,FILE on each line (one)")
+    add("--llvm-sample-profile", metavar="FILE", help="a profile to trim or pre-inline (alone)")
+
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--output", metavar="FILE", help="where the profile goes; - is standard output")
+    add("--format", choices=FORMATS, default=FORMATS[0], help="(%(default)s)")
+    add("--run-summary", metavar="FILE", help="write what became of the samples, as JSON")
+    for flag, text in {
+        "--use-md5": "store names as hashes (extbinary)",
+        "--extbinary-write-vtable-type-prof": "keep vtable counts in extbinary",
+        "--skip-symbolization": "write counters by address instead of a profile",
+        "--show-density": "print the profile's density",
+        "--quiet": "print only warnings and errors",
+    }.items():
+        add(flag, action="store_true", help=text)
+
+    _add_options(parser)
+
+    add = parser.add_argument_group("disassembly").add_argument
+    add("--show-disassembly-only", action="store_true", help="print the code and stop")
+    add("--disassemble-functions", **many | {"metavar": "A,B"}, help="only these symbols")
+    add("--show-source-locations", action="store_true", help="with inline stacks")
+    add("--show-pseudo-probe", action="store_true", help="with probes")
+    add("--show-canonical-fname", action="store_true", help="without compiler suffixes")
+    return parser
+
+
+def _add_options(parser: FlagParser) -> None:
+    titles = dict.fromkeys(option.metadata["group"] for option in fields(Options))
+    groups = {title: parser.add_argument_group(title) for title in titles}
+    for option in fields(Options):
+        kind, default, rules = kind_of(option.type), option.default, option.metadata
+        add, flag = groups[rules["group"]].add_argument, flag_of(option.name)
+        if kind is bool:
+            text = rules["help"] + (" (on)" if default else "")
+            add(flag, action="store_true", default=default, help=text)
+        else:
+            text = rules["help"] + ("" if default is None else f" ({default})")
+            word = "FILE" if "PathLike" in str(option.type) else "NAME" if kind is str else "N"
+            choices = rules.get("choices")
+            metavar = None if choices else word
+            add(flag, type=kind, default=default, choices=choices, metavar=metavar, help=text)
