@@ -231,11 +231,11 @@ def _decompress(stored: memoryview) -> bytes:
 
 
 def _inflate(packed: memoryview, size: int) -> bytes:
-    from isal import igzip_lib, isal_zlib  # twice as fast as zlib
+    from isal import igzip_lib  # twice as fast as zlib
 
     try:
-        return isal_zlib.decompress(packed, bufsize=size + 1)
-    except igzip_lib.IsalError as error:
+        return igzip_lib.decompress(packed, igzip_lib.DECOMP_ZLIB, bufsize=size + 1)
+    except igzip_lib.IsalError as error:  # type: ignore[misc]  # a fault in its stub
         raise ValueError(str(error)) from error
 
 

@@ -89,13 +89,16 @@ cdef class Sweeper:
         cdef int prefixes = x86.prefix_size(window), size
         if window[prefixes] == x86.REX2:
             x86.demote_rex2(window + prefixes)
-        if window[prefixes] != x86.EVEX:  # capstone misjudges the size of some
-            answer = self.ask_capstone(window, x86.MAX_SIZE, address)
-        if answer.size == 0:
             prefixes = x86.prefix_size(window)
-            size = x86.extension_size(window + prefixes)
-            answer.size = prefixes + size if size and prefixes + size <= x86.MAX_SIZE else 0
-        return answer
+        if not x86.misleads_capstone(window + prefixes):
+            answer = self.ask_capstone(window, x86.MAX_SIZE, address)
+        if answer.size:
+            return answer
+        size = x86.extension_size(window + prefixes)
+        if size and prefixes + size <= x86.MAX_SIZE:
+            return Answer(prefixes + size, 0)
+        x86.mute_prefixes(window, prefixes)
+        return self.ask_capstone(window, x86.MAX_SIZE, address)
 
     cdef Answer decode(self, uint8_t* window, uint64_t address) noexcept:
         if self.is_x86:

@@ -13,6 +13,7 @@ cdef enum:
     VEX2 = 0xC5
     REX2 = 0xD5
     XOP = 0x8F
+    IDLE_PREFIX = 0x3E  # the data segment, which 64-bit code ignores
 
 
 cdef inline bint stands_alone(const uint8_t* code) noexcept:
@@ -112,7 +113,22 @@ cdef inline uint64_t shape_of(const uint8_t* code) noexcept:
     return shape
 
 
-cdef inline int demote_rex2(uint8_t* code) noexcept:
+cdef inline bint misleads_capstone(const uint8_t* code) noexcept:
+    """It gets the size wrong for some EVEX instructions, and for `ud1`, which sanitizers emit."""
+    return code[0] == EVEX or (code[0] == ESCAPE and code[1] == 0xB9)
+
+
+cdef inline void mute_prefixes(uint8_t* code, int prefixes) noexcept:
+    """Makes idle the prefixes that capstone refuses where LLVM ignores them. The size stays."""
+    cdef int index
+    for index in range(prefixes):
+        if code[index] in (0x67, 0xF0, 0xF2, 0xF3) or (
+            code[index] == 0x66 and code[prefixes] == ESCAPE
+        ):
+            code[index] = IDLE_PREFIX
+
+
+cdef inline void demote_rex2(uint8_t* code) noexcept:
     """Rewrites APX's REX2 prefix in place, as a REX prefix of the same size and meaning.
 
     Only register numbers change.
@@ -121,5 +137,4 @@ cdef inline int demote_rex2(uint8_t* code) noexcept:
     if payload & 0x80:
         code[0], code[1] = rex, ESCAPE
     else:
-        code[0], code[1] = 0x3E, rex  # an idle segment prefix keeps the size
-    return 0
+        code[0], code[1] = IDLE_PREFIX, rex
