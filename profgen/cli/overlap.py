@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from profgen.cli.flags import FlagParser
 from profgen.cli.merge import add_kind_flags
 from profgen.files import STANDARD_STREAM, check_output, write_output
+from profgen.printable import printable
 
 if TYPE_CHECKING:
     from profgen.merging.overlap import Overlap
@@ -66,7 +67,6 @@ def run(arguments: list[str]) -> int:
     if flags.topn < 0:
         parser.error("--topn takes 0 or more")
     check_output(flags.output)
-    from profgen.instr.show import printable
     from profgen.merging.overlap import overlap
 
     result = overlap(flags.base, flags.test, flags.kind)

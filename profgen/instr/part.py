@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from profgen.arrays import expand
 from writers.instr.model import Flag, Identity, Trace, ValueKind
 
 Words = NDArray[np.uint64]
@@ -64,4 +65,4 @@ def starts_of(sizes: Indexes) -> Indexes:
 
 def spread(starts: Indexes, sizes: Indexes) -> Indexes:
     """Every index of these runs: starts 10 and 4 with sizes 2 and 3 give 10, 11, 4, 5, 6."""
-    return np.repeat(starts - starts_of(sizes), sizes) + np.arange(sizes.sum())
+    return expand(starts, starts + sizes)[1]

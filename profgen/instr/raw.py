@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from profgen.instr.decoded import Decoded
 from profgen.instr.part import Damage, Part, Values, Words
 from profgen.instr.raw_header import MAGICS, Header, read_header, record_type, vtable_type
-from profgen.instr.raw_module import Module, Modules
+from profgen.instr.raw_module import Module, find_module
 from profgen.instr.sections import read_binary_ids, read_names, skip_zeros
 from profgen.instr.value_blocks import find_blocks, read_blocks
 from profgen.instr.versions import versions_for_raw
@@ -24,26 +25,24 @@ NEVER_CALLED = (0, 2**64 - 1)  # as timestamps
 SHARED_FILE_REMEDY = "if processes wrote this file at the same time, put %m in LLVM_PROFILE_FILE"
 
 
-def read_raw(data: bytes, modules: Modules) -> Iterator[Part]:
+def read_raw(data: bytes, decoded: Decoded) -> Iterator[Part]:
     """Each module and each process appends a profile. Yields those before the first fault."""
     position = 0
     try:
         while position < len(data):
-            part, end = _read_profile(data, read_header(data, position), modules)
+            part, end = _read_profile(data, read_header(data, position), decoded)
             yield part
             position = skip_zeros(data, end, len(data))
     except Damage as damage:
         if not damage.remedy and sum(map(data.count, MAGICS)) > 1:
             damage.remedy = SHARED_FILE_REMEDY
         raise
-    finally:
-        modules.trim()
 
 
-def _read_profile(data: bytes, header: Header, modules: Modules) -> tuple[Part, int]:
+def _read_profile(data: bytes, header: Header, decoded: Decoded) -> tuple[Part, int]:
     order = header.target.order
     ids = read_binary_ids(data, *header.sections["binary IDs"], order, padded=header.version >= 8)
-    module = modules.find(data, header)
+    module = find_module(data, header, decoded)
     counters = _read_counters(data, header, module)
     vtable_names = list(read_names(data, *header.sections["vtable names"]))
     values, end = _read_values(data, header, module)

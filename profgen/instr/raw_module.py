@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from profgen.instr.decoded import Decoded
 from profgen.instr.part import (
     BITMAP,
     COLUMNS,
@@ -22,8 +23,6 @@ from profgen.instr.raw_header import Header, counter_size, record_type, value_ki
 from profgen.instr.sections import read_names
 from writers.instr.model import Flag
 from writers.model import guid
-
-MAX_REMEMBERED_RECORDS = 200_000
 
 # The copies of a weak function share counters, but damage could make each record claim them all.
 MAX_SHARING = 64
@@ -43,37 +42,12 @@ class Module:
     site_counts: Indexes  # of the records that have a value block
 
 
-class Modules:
-    """Remembers decoded modules, by all the bytes and fields that decoding looks at."""
-
-    def __init__(self) -> None:
-        self._known: dict[tuple[object, ...], tuple[bytearray, Module]] = {}  # oldest use first
-        self._records = 0
-        self._recent: set[tuple[object, ...]] = set()
-
-    def find(self, data: bytes, header: Header) -> Module:
-        table, records = _run_independent_records(data, header)
-        sizes = (header.sections[name].size for name in ("records", "counters", "bitmap"))
-        names = data[slice(*header.sections["names"])]
-        # Comparing the table is much faster than hashing it, so it is not part of the key.
-        key = (header.target, header.version, header.flags, *sizes, names)
-        known = self._known.get(key)
-        if known is None or known[0] != table:
-            known = table, _decode(data, header, records)
-        if self._known.pop(key, None) is None:
-            self._records += len(records)
-        self._known[key] = known
-        self._recent.add(key)
-        return known[1]
-
-    def trim(self) -> None:
-        """Keeps memory bounded. What was used since the last call stays, however large it is."""
-        while self._records > MAX_REMEMBERED_RECORDS:
-            oldest = next(iter(self._known))
-            if oldest in self._recent:
-                break
-            self._records -= len(self._known.pop(oldest)[1].keys)
-        self._recent.clear()
+def find_module(data: bytes, header: Header, decoded: Decoded) -> Module:
+    table, records = _run_independent_records(data, header)
+    sizes = (header.sections[name].size for name in ("records", "counters", "bitmap"))
+    names = data[slice(*header.sections["names"])]
+    key = (header.target, header.version, header.flags, *sizes, names)
+    return decoded.find(key, table, len(records), lambda: _decode(data, header, records))
 
 
 def _run_independent_records(data: bytes, header: Header) -> tuple[bytearray, NDArray[np.void]]:

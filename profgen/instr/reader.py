@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from profgen.errors import ProfgenError
+from profgen.instr.decoded import Decoded
 from profgen.instr.indexed import read_indexed
 from profgen.instr.part import Damage, Part
 from profgen.instr.raw import read_raw
 from profgen.instr.raw_header import MAGICS
-from profgen.instr.raw_module import Modules
 from profgen.instr.text import looks_like_text, read_text
 from profgen.instr.total import Total
 from writers.instr import indexed
@@ -34,28 +34,30 @@ def is_instr_profile(head: bytes) -> bool:
 def read_instr_profile(data: bytes, name: str) -> InstrProfile:
     """The sum of the profiles in one file, which must be free of damage."""
     total = Total()
-    for part in read_parts(data, name, Modules()):
+    for part in read_parts(data, name, Decoded()):
         total.add(part, name)
     return total.finish()
 
 
-def read_parts(data: bytes, name: str, modules: Modules) -> Iterator[Part]:
+def read_parts(data: bytes, name: str, decoded: Decoded) -> Iterator[Part]:
     """The profiles in a file. Each has passed every check before it is yielded."""
     whole = 0
     try:
-        for part in _parts(data, modules):
+        for part in _parts(data, decoded):
             yield part
             whole += 1
     except Damage as damage:
         remedy = damage.remedy or "copy it again, or run the program again"
         raise DamagedFile(f"{name}: {damage}; {remedy}", whole) from damage
+    finally:
+        decoded.end_file()
 
 
-def _parts(data: bytes, modules: Modules) -> Iterator[Part]:
+def _parts(data: bytes, decoded: Decoded) -> Iterator[Part]:
     if data[:8] in MAGICS:
-        yield from read_raw(data, modules)
+        yield from read_raw(data, decoded)
     elif data.startswith(indexed.MAGIC):
-        yield read_indexed(data)
+        yield read_indexed(data, decoded)
     elif is_instr_profile(data):
         yield read_text(data)
     else:

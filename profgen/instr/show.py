@@ -8,9 +8,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from profgen.errors import ProfgenError
 from profgen.files import PathLike, read_input
 from profgen.instr.reader import read_instr_profile
+from profgen.printable import printable
+from profgen.views.names import require_match
 from writers.instr.model import Flag, Identity, InstrProfile, Record, hottest_values, value_label
 
 Facts = dict[str, Any]
@@ -40,16 +41,15 @@ def show_instr(
     topn: int | None = None,
     as_json: bool = False,
 ) -> str:
-    """`function` lists the functions whose names contain it; `counts` adds counters and values."""
-    name = os.fspath(path)
-    profile = read_instr_profile(read_input(name), name)
+    """`function` is a part of the names to list, or a query; `counts` adds counters and values."""
+    profile = read_instr_profile(read_input(path), os.fspath(path))
     facts = _totals(profile)
     if all_functions or function or counts:
-        chosen = [item for item in profile.sorted_records() if (function or "") in item[0][0]]
-        if function and not chosen:
-            raise ProfgenError(
-                f"{name}: no function's name contains {function!r}; try a shorter part"
-            )
+        chosen = profile.sorted_records()
+        if function:
+            known = {name for name, _ in profile.records}
+            wanted = {name for name in known if function in name} or require_match(known, function)
+            chosen = [item for item in chosen if item[0][0] in wanted]
         names = profile.names_by_guid()
         facts["functions"] = [
             _heading(identity, record) | (_counts(record, names) if counts else {})
@@ -61,13 +61,6 @@ def show_instr(
     if as_json:
         return json.dumps(facts, indent=2) + "\n"
     return "".join(f"{printable(line)}\n" for line in _lines(facts))
-
-
-def printable(text: str) -> str:
-    """Escapes what a terminal would act on."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _totals(profile: InstrProfile) -> Facts:

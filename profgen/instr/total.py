@@ -86,21 +86,26 @@ class Total:
         self._versions.add(part.versions)
 
     def _place(self, layout: Layout, pseudo_counts: Words | None, name: str) -> Placement:
-        if layout in self._placements:  # only raw profiles share layouts, and have no pseudo counts
-            return self._placements[layout]
         if pseudo_counts is None:
-            pseudo_counts = np.zeros(len(layout.identities), np.uint64)
-        placement = self._placements[layout] = self._table.place(layout, pseudo_counts > 0, name)
+            if layout not in self._placements:
+                nowhere = np.zeros(len(layout.identities), np.bool_)
+                self._placements[layout] = self._place_anew(layout, nowhere, name)
+            return self._placements[layout]
+        placement = self._place_anew(layout, pseudo_counts > 0, name)
+        kept = placement.targets[COUNTERS][starts_of(layout.sizes[:, COUNTERS])] != DROPPED
+        for index in np.flatnonzero(kept & (pseudo_counts > 0)):
+            row, count = int(placement.rows[index]), int(pseudo_counts[index])
+            self._pseudo_counts[row] = max(self._pseudo_counts.get(row, 0), count)  # hot over warm
+        return placement
+
+    def _place_anew(self, layout: Layout, pseudo: NDArray[np.bool_], name: str) -> Placement:
+        placement = self._table.place(layout, pseudo, name)
         grow(self._counters, self._table.ends[COUNTERS])
         grow(self._bitmap, self._table.ends[BITMAP])
         grow(self._additions, len(self._table.rows))
         for conflict, rows in placement.conflicts.items():
             for row in rows.tolist():
                 self._conflicts[conflict].setdefault(row, name)
-        kept = placement.targets[COUNTERS][starts_of(layout.sizes[:, COUNTERS])] != DROPPED
-        for index in np.flatnonzero(kept & (pseudo_counts > 0)):
-            row, count = int(placement.rows[index]), int(pseudo_counts[index])
-            self._pseudo_counts[row] = max(self._pseudo_counts.get(row, 0), count)  # hot over warm
         return placement
 
     def _add_counters(self, placement: Placement, counters: Words, name: str, weight: int) -> None:

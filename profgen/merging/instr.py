@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from profgen.instr.decoded import Decoded
 from profgen.instr.profile import InstrumentationProfile
-from profgen.instr.raw_module import Modules
 from profgen.instr.reader import read_parts
 from profgen.instr.total import Total
 from profgen.merging.options import MergeOptions, warn_of_unused
@@ -13,13 +13,13 @@ from writers.instr.model import InstrProfile
 class InstrMerger:
     def __init__(self, options: MergeOptions) -> None:
         self._options = options
-        self._modules = Modules()
+        self._decoded = Decoded()
         self._total = Total()
         _keep_freed_memory()
 
     def add(self, data: bytes, name: str, weight: int) -> None:
         """If this raises DamagedFile, the whole profiles before the fault have been added."""
-        for part in read_parts(data, name, self._modules):
+        for part in read_parts(data, name, self._decoded):
             self._total.add(part, name, weight)
 
     def finish(self) -> tuple[InstrumentationProfile, int, int]:

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 
 from profgen.errors import ProfgenError
-from profgen.instr import raw_module
+from profgen.instr import decoded
 from profgen.instr.part import Damage
 from profgen.instr.raw import read_raw
 from profgen.instr.raw_header import read_header, record_type
-from profgen.instr.reader import is_instr_profile, read_instr_profile
+from profgen.instr.reader import is_instr_profile, read_instr_profile, read_parts
 from profgen.instr.sections import read_names
 from tests.instr.cases import DAMAGED, GOOD, as_text, counters, expected, good, load
 from writers.binary import uleb
@@ -126,7 +126,7 @@ def test_faulty_records(name, row, field, value, fault):
 
 def test_runs_of_one_binary_are_decoded_once():
     data = good("clang22-ir").read_bytes() + good("clang22-ir-run7").read_bytes()
-    first, second = read_raw(data, raw_module.Modules())
+    first, second = read_raw(data, decoded.Decoded())
     assert first.layout is second.layout
     assert (first.counters.sum(), second.counters.sum()) == (507, 38)
 
@@ -137,10 +137,12 @@ def test_a_remembered_module_does_not_hide_a_changed_record():
 
 
 def test_old_modules_are_forgotten(monkeypatch):
-    monkeypatch.setattr(raw_module, "MAX_REMEMBERED_RECORDS", 1)
-    modules = raw_module.Modules()
+    monkeypatch.setattr(decoded, "MAX_REMEMBERED_RECORDS", 1)
+    modules = decoded.Decoded()
     names = "clang22-ir", "clang22-ir", "clang22-fe", "clang22-ir"
-    layouts = [p.layout for name in names for p in read_raw(good(name).read_bytes(), modules)]
+    layouts = [
+        p.layout for name in names for p in read_parts(good(name).read_bytes(), name, modules)
+    ]
     assert layouts[0] is layouts[1] is not layouts[3]
 
 

@@ -46,8 +46,12 @@ def test_names_stay_text(tmp_path):
     assert "  f\\x1b[2J\\udcff:\n" in show_instr(tmp_path / "p", all_functions=True)
 
 
+def test_a_function_is_found_by_its_demangled_name():
+    assert "  _ZNK6Square4areaEi:" in show_instr(good("clang22-vtable"), function="Square::area")
+
+
 def test_errors():
-    with pytest.raises(ProfgenError, match="no function's name contains 'absent'"):
+    with pytest.raises(ProfgenError, match="matches 'absent'"):
         show_instr(good("clang22-ir"), function="absent")
     with pytest.raises(ProfgenError, match="offset 720"):
         show_instr(DAMAGED / "v10-trailing-text.profraw")

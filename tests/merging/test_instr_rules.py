@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.instr.raw_module import Modules
+from profgen.instr.decoded import Decoded
 from profgen.instr.reader import read_parts
 from profgen.instr.total import Total
 from tests.instr.cases import INDEXED, RULES, counters, expected, good, load, parse
@@ -81,6 +81,15 @@ def test_hot_wins_over_warm_whatever_the_weight(merge, save):
     for inputs in (hot, warm), (warm, hot), (warm, f"--weighted-input=5,{hot}"):
         done = merge(*inputs)
         assert (counters(parse(done.text)), done.err) == ({"f": [HOT]}, "")
+
+
+def test_indexed_files_with_the_same_records_may_differ_in_their_marks(merge, save, tmp_path):
+    plain, hot = (
+        merge(save("text", f"f\n1\n1\n{count}\n"), "--binary").path.rename(tmp_path / str(count))
+        for count in (4, HOT)
+    )
+    assert counters(parse(merge(plain, hot, plain).text)) == {"f": [8]}
+    assert counters(parse(merge(hot, plain, hot).text)) == {"f": [HOT]}
 
 
 def test_bitmaps_are_united(merge, save):
@@ -171,7 +180,7 @@ def test_a_counter_is_the_saturated_weighted_sum(inputs):
     total, wanted = Total(), {}
     for records, weight in inputs:
         text = "".join(f"{name}\n1\n1\n{count}\n" for name, count in records)
-        total.add(*read_parts(text.encode(), "input", Modules()), "input", weight)
+        total.add(*read_parts(text.encode(), "input", Decoded()), "input", weight)
         for name, count in records:
             wanted[name] = wanted.get(name, 0) + weight * count
     assert counters(total.finish()) == {name: [min(n, MAX_COUNTER)] for name, n in wanted.items()}

@@ -5,11 +5,12 @@ from __future__ import annotations
 import struct
 import zlib
 from collections import defaultdict
-from itertools import chain, groupby
+from itertools import chain
 
 from writers.binary import uleb
 from writers.errors import EncodingError
 from writers.instr.model import Flag, InstrProfile, Record, ValueKind, hottest_values
+from writers.layout import U64
 from writers.model import MAX_COUNT, guid, name_bytes
 from writers.summary import cutoff_entries
 
@@ -26,6 +27,7 @@ VTABLES_SINCE = 12
 # After five fixed words, the header has the offset of each of these that its version knows.
 TRAILING_SECTIONS = (MEMORY_PROFILE_SINCE, BINARY_IDS_SINCE, TRACES_SINCE, VTABLES_SINCE)
 EMPTY_VALUE_BLOCK = struct.pack("<II", 8, 0)
+ENTRY_HEAD = struct.Struct("<3Q")  # key, size of the name, size of the data
 NAME_SEPARATOR = b"\x01"
 
 
@@ -95,20 +97,35 @@ def _summary(profile: InstrProfile, context_sensitive: bool) -> bytes:
 
 def _append_table(out: bytearray, profile: InstrProfile, version: int) -> int:
     """Appends the buckets and the array of their offsets. Returns the array's position."""
-    names = len({name for name, _ in profile.records})
+    data_by_name = _data_by_name(profile, version)
+    names = len(data_by_name)
     offsets = [0] * (1 if names <= 2 else 1 << (names * 4 // 3).bit_length())
     buckets = defaultdict(list)
-    for name, records in groupby(profile.sorted_records(), key=lambda item: item[0][0]):
-        data = b"".join(_record(identity[1], record, version) for identity, record in records)
-        key, spelled = guid(name), name_bytes(name)
-        buckets[key % len(offsets)].append(_words(key, len(spelled), len(data)) + spelled + data)
-    for number, entries in sorted(buckets.items()):
+    for name, data in data_by_name.items():
+        key = guid(name)
+        buckets[key % len(offsets)].append((name_bytes(name), key, data))
+    for number in sorted(buckets):
         offsets[number] = len(out)
-        out += struct.pack("<H", len(entries)) + b"".join(entries)
+        out += len(buckets[number]).to_bytes(2, "little")
+        for spelled, key, data in sorted(buckets[number]):
+            out += ENTRY_HEAD.pack(key, len(spelled), len(data)) + spelled + data
     out += bytes(-len(out) % 8)
     position = len(out)
     out += _words(len(offsets), names, *offsets)
     return position
+
+
+def _data_by_name(profile: InstrProfile, version: int) -> dict[str, bytes]:
+    """The encoded records of each name, ordered by hash."""
+    first: dict[str, bytes] = {}
+    further = defaultdict(list)
+    for (name, function_hash), record in profile.records.items():
+        data = _record(function_hash, record, version)
+        if first.setdefault(name, data) is not data:
+            further[name].append(data)
+    for name, records in further.items():
+        first[name] = b"".join(sorted([first[name], *records], key=U64.unpack_from))
+    return first
 
 
 def _record(function_hash: int, record: Record, version: int) -> bytes:
