@@ -9,7 +9,7 @@ from profgen.context.trie import ROOT, ContextTrie
 from profgen.views.names import readable
 from writers.model import NO_LOCATION, FunctionSamples, Location, SampleProfile, location_text
 
-PATH_FRAMES = 4
+PATH_FRAMES = 5
 
 
 class CountedTrie(ContextTrie):
@@ -65,10 +65,10 @@ class CountedTrie(ContextTrie):
 
     def short_path(self, node: int) -> str:
         """The innermost frames of the context, in short names."""
-        frames = [readable(self.function(node)).short]
+        frames = [readable(self.function(node)).brief]
         while self.depth[node] > 1 and len(frames) < PATH_FRAMES:
             site, node = self.site(node), self.parent(node)
-            frames.append(f"{readable(self.function(node)).short}:{site}")
+            frames.append(f"{readable(self.function(node)).brief}:{site}")
         return " @ ".join(["…"] * (self.depth[node] > 1) + frames[::-1])
 
     def heaviest(self, limit: int, max_depth: int | None = None) -> list[int]:

@@ -50,10 +50,10 @@ def icicle_figure(trie: CountedTrie, limit: int) -> Any:
 
 
 def _label(trie: CountedTrie, node: int) -> str:
-    """The last two parts of the name, since the boxes are narrow."""
-    parts = readable(trie.function(node)).short.split("::")[-2:]
-    name = "::".join(parts)
-    return _markup(clipped(name if len(name) <= LABEL_WIDTH else parts[-1], LABEL_WIDTH)) or "all"
+    name = readable(trie.function(node)).brief
+    if len(name) > LABEL_WIDTH:
+        name = clipped(name.rpartition("::")[2], LABEL_WIDTH)
+    return _markup(name) or "all"
 
 
 def _tooltip(trie: CountedTrie, node: int) -> str:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import html
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 from profgen.context.trie import ROOT
-from profgen.views.columns import Column, percent
+from profgen.views.columns import Cells, percent
 from profgen.views.counted import CountedTrie
 from profgen.views.names import clipped, readable
 from profgen.views.outline import Entry, outline
@@ -19,16 +18,19 @@ from writers.model import SHOULD_BE_INLINED
 SHOWN_CONTEXTS = 300
 SHOWN_DEPTH = 60  # browsers stop nesting elements at a few hundred levels
 OPEN_CONTEXTS = 12
-NAME_LENGTH, TOOLTIP_LENGTH = 300, 400
+NAME_LENGTH, TOOLTIP_LENGTH = 300, 250
 
 
-def table_html(columns: Sequence[Column], rows: Sequence[Any], footer: str) -> str:
-    head = "".join(f"<th>{column.title}</th>" for column in columns)
+def table_html(cells: Sequence[Cells], footer: str) -> str:
+    titles, *rows = cells
+    head = "".join(f"<th>{title}</th>" for title in (*titles.numbers, titles.name))
     body = []
     for row in rows:
-        *numbers, name = (_text(column.cell(row)) for column in columns)
-        cells = "".join(f"<td>{number}</td>" for number in numbers)
-        body.append(f'<tr>{cells}<td title="{_text(row.name, TOOLTIP_LENGTH)}">{name}</td></tr>')
+        numbers = "".join(f"<td>{_text(number)}</td>" for number in row.numbers)
+        name = f'{_text(row.name)} <span class="pg-note">{_text(row.hint)}</span>'
+        body.append(
+            f'<tr>{numbers}<td title="{_text(row.full_name, TOOLTIP_LENGTH)}">{name}</td></tr>'
+        )
     table = f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(body)}</tbody></table>"
     return _framed(f'{table}<div class="pg-note">{footer}</div>')
 

@@ -4,20 +4,26 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Collection
+import string
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import groupby, pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
 import pycxxfilt
 
 from profgen.errors import ProfgenError
+from profgen.printable import printable
 from writers.model import guid
 
 Query = str | re.Pattern[str]
 
 MAX_MANGLED_LENGTH = 8192  # the demangler recurses, on the C stack
+HINT_LENGTH = 24
 
+_WORD_CHARACTERS = string.ascii_letters + string.digits + "_"
 _UNIQUE_SUFFIX = re.compile(r"\.(?:__uniq|llvm)\.[0-9]+")
 _CLONE_SUFFIX = re.compile(r" \((\.[\w.]+)\)$")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
@@ -37,6 +43,11 @@ class Name(NamedTuple):
     full: str
     short: str  # without template arguments, parameters and return type
 
+    @property
+    def brief(self) -> str:
+        """The last two parts, such as a class and its method."""
+        return self.short if "<" in self.short else "::".join(self.short.split("::")[-2:])
+
 
 @lru_cache(maxsize=1 << 17)
 def readable(function: str) -> Name:
@@ -54,11 +65,24 @@ def readable(function: str) -> Name:
     return Name(printable(full), printable(short + (clone[1] if clone else "")))
 
 
-def printable(text: str) -> str:
-    """Escapes control characters and stray bytes, which terminals obey and XML refuses."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+def hints(functions: Iterable[str]) -> dict[str, str]:
+    """For functions that share a short name, the piece of the full name that tells them apart."""
+    found = {}
+    for _, group in groupby(
+        sorted(set(functions), key=_by_short_name), lambda f: readable(f).short
+    ):
+        namesakes = list(group)
+        fulls = [readable(function).full for function in namesakes]
+        shared = [0, *(len(commonprefix(pair)) for pair in pairwise(fulls)), 0]  # noqa: RUF071
+        for function, full, lengths in zip(namesakes, fulls, pairwise(shared), strict=True):
+            if len(namesakes) > 1:
+                start = len(full[: max(lengths)].rstrip(_WORD_CHARACTERS))
+                found[function] = clipped(full[start:], HINT_LENGTH)
+    return found
+
+
+def _by_short_name(function: str) -> tuple[str, ...]:
+    return readable(function)[::-1]
 
 
 def clipped(text: str, length: int) -> str:
@@ -98,7 +122,8 @@ def require_match(functions: Collection[str], query: Query) -> set[str]:
 
 
 def _demangled(function: str) -> str | None:
-    if len(function) > MAX_MANGLED_LENGTH:
+    # Without the prefix, the demangler would take a function `f` for the type `float`.
+    if not function.startswith(("_Z", "_R", "?")) or len(function) > MAX_MANGLED_LENGTH:
         return None
     try:
         return pycxxfilt.demangle(function)

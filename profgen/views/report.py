@@ -6,11 +6,12 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 from profgen.context.trie import ROOT
+from profgen.printable import printable
 from profgen.views import overview
 from profgen.views.changes import Comparison
 from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions
-from profgen.views.names import clipped, printable, readable
+from profgen.views.names import clipped, hints, readable
 from profgen.views.page import report_page
 from writers.model import SHOULD_BE_INLINED, SampleProfile
 
@@ -47,7 +48,9 @@ def render_report(
     data["tree"] = _tree(trie, nodes, numbers)
     data["base"] = base and _base(base, trie, nodes, numbers)
     real_names = sources.real_names if sources else {}
-    data["names"] = [_spellings(real_names.get(name, name)) for name in numbers]
+    names = [real_names.get(name, name) for name in numbers]
+    hint_of = hints(names)
+    data["names"] = [[*_spellings(name), hint_of.get(name, "")] for name in names]
     return report_page(printable(title), data)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from profgen.views.columns import percent
+from profgen.views.columns import Cells, percent
 from profgen.views.overview import counted
 from profgen.views.terminal import Screen
 
@@ -25,4 +25,6 @@ def draw_census(screen: Screen, title: str, census: dict[str, Any], top: int | N
         ]
         if rows:
             screen.heading(heading)
-            screen.table(["share", "samples", *labels.values()], rows, len(entries) - len(rows))
+            titles = ["share", "samples", *labels.values()]
+            cells = [Cells(numbers, name) for *numbers, name in (titles, *rows)]
+            screen.table(cells, len(entries) - len(rows))

@@ -10,7 +10,7 @@ from typing import Any
 from profgen.context.trie import ROOT
 from profgen.views import overview
 from profgen.views.changes import Comparison
-from profgen.views.columns import COLUMNS
+from profgen.views.columns import Cells, cells_of
 from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions, context_row
 from profgen.views.names import require_match
@@ -139,14 +139,8 @@ class SampleView:
         if not rows:
             screen.say("none", "dim")
             return
-        *numbers, last = COLUMNS[kind]
         shown = rows[: self._limit(default)]
-        cells = (
-            [column.cell(row) for column in numbers]
-            + [row.path if kind is ContextRow else screen.name(row.function)]
-            for row in shown
-        )
-        screen.table([column.title for column in (*numbers, last)], cells, len(rows) - len(shown))
+        screen.table(cells_of(kind, shown), len(rows) - len(shown))
 
     def _draw_contexts(self, screen: Screen, nodes: set[int]) -> None:
         trie, limit = self._trie, self._limit(SHOWN_NEIGHBOURS)
@@ -158,10 +152,10 @@ class SampleView:
         screen.heading(f"Counts of {screen.name(function)}")
         place = "probe" if self._profile.probe_based else "offset"
         rows = (
-            [str(at), f"{line.count:,}", ", ".join(map(screen.name, line.hottest_callees()))]
+            Cells([str(at), f"{line.count:,}"], ", ".join(map(screen.name, line.hottest_callees())))
             for at, line in self._functions.lines(function).items()
         )
-        screen.table([place, "count", "calls"], rows)
+        screen.table([Cells([place, "count"], "calls"), *rows])
 
 
 def _context_facts(trie: CountedTrie, node: int) -> dict[str, Any]:

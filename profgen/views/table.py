@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeVar, overload
 
-from profgen.views.columns import COLUMNS, aligned
+from profgen.views.columns import aligned, cells_of
 from profgen.views.markup import table_html
 from profgen.views.names import clipped
 from profgen.views.optional import notebook_extra
@@ -15,7 +15,7 @@ from profgen.views.rows import CallRow, ChangeRow, ContextRow, FunctionRow
 if TYPE_CHECKING:
     import pandas
 
-Row = TypeVar("Row", ContextRow, FunctionRow, CallRow, ChangeRow)
+Row = TypeVar("Row", bound=ContextRow | FunctionRow | CallRow | ChangeRow)
 
 SHOWN_ROWS = 25
 
@@ -24,8 +24,8 @@ class Table(Sequence[Row]):
     """Named tuples, most important first. Index it, slice it, or call `to_pandas()`."""
 
     def __init__(self, kind: type[Row], rows: Iterable[Row]) -> None:
-        self._kind: type[Row] = kind
-        self._rows: list[Row] = list(rows)
+        self._kind = kind
+        self._rows = list(rows)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -49,14 +49,15 @@ class Table(Sequence[Row]):
         return pandas.DataFrame(self._rows, columns=list(self._kind._fields))
 
     def __repr__(self) -> str:
-        columns = COLUMNS[self._kind]
-        lines = [[column.title for column in columns]]
-        lines += [[column.cell(row) for column in columns] for row in self._rows[:SHOWN_ROWS]]
-        text = "".join(f"{numbers}{clipped(name, 200)}\n" for numbers, name in aligned(lines))
-        return (text + self._footer()).rstrip()
+        rows = cells_of(self._kind, self._rows[:SHOWN_ROWS])
+        lines = (
+            f"{numbers}{clipped(row.name, 200)}  {row.hint}".rstrip()
+            for numbers, row in zip(aligned(rows), rows, strict=True)
+        )
+        return "\n".join([*lines, self._footer()]).rstrip()
 
     def _repr_html_(self) -> str:
-        return table_html(COLUMNS[self._kind], self._rows[:SHOWN_ROWS], self._footer())
+        return table_html(cells_of(self._kind, self._rows[:SHOWN_ROWS]), self._footer())
 
     def _footer(self) -> str:
         hidden = len(self) - SHOWN_ROWS

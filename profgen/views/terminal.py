@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from profgen.views.columns import aligned, percent
-from profgen.views.names import printable, readable
+from profgen.printable import printable
+from profgen.views.columns import Cells, aligned, percent
+from profgen.views.names import readable
 from writers.model import SHOULD_BE_INLINED
 
 if TYPE_CHECKING:
@@ -39,12 +40,16 @@ class Screen:
         name = readable(function)
         return name.full if self._full_names else name.short
 
-    def table(self, titles: Sequence[str], rows: Iterable[Sequence[str]], hidden: int = 0) -> None:
-        """The last cell of a row is a name, and the others are numbers."""
-        header, *lines = aligned([titles, *rows])
-        self.say("".join(header), "dim")
-        for numbers, name in lines:
-            self._lines.append([(numbers, "cyan"), *self._fitted(printable(name), len(numbers))])
+    def table(self, rows: Sequence[Cells], hidden: int = 0) -> None:
+        """The first row has the titles."""
+        header, *lefts = aligned(rows)
+        self.say(header + rows[0].name, "dim")
+        for left, row in zip(lefts, rows[1:], strict=True):
+            name, hint = row.name, row.hint and f"  {row.hint}"
+            if self._full_names and row.full_name:
+                name, hint = row.full_name, ""
+            fitted = self._fitted(printable(name), len(left + hint))
+            self._lines.append([(left, "cyan"), *fitted, (hint, "dim")])
         if hidden > 0:
             self.say(f"… and {hidden:,} more; see --top", "dim")
 

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from profgen.context.trie import ROOT
 from profgen.errors import ProfgenError
 from profgen.files import PathLike
+from profgen.printable import printable
 from profgen.views import folded, markup
 from profgen.views.changes import Comparison
 from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions, context_row
 from profgen.views.icicle import icicle_figure
-from profgen.views.names import Query, matching, printable, readable, require_match
+from profgen.views.names import Query, matching, readable, require_match
 from profgen.views.overview import counted
 from profgen.views.rows import CallRow, ChangeRow, ContextRow, FunctionRow
 from profgen.views.table import Table

@@ -7,8 +7,8 @@ const tree = data.tree;
 const ROOT = 0;
 const ROW_NAME_LENGTH = 48;
 
-const functions = data.names.map(([short, full, raw], id) => (
-  { id, short, full, raw, self: 0, cumulative: 0, head: 0, contexts: 0, before: 0, change: 0 }
+const functions = data.names.map(([short, full, raw, hint], id) => (
+  { id, short, full, raw, hint, self: 0, cumulative: 0, head: 0, contexts: 0, before: 0, change: 0 }
 ));
 for (const [id, self, cumulative, head, contexts] of data.rows) {
   Object.assign(functions[id], { self, cumulative, head, contexts });
@@ -87,8 +87,9 @@ function pickRow(numbers, name, action) {
 }
 
 function functionRow(numbers, target) {
-  const name = tail(target.short, ROW_NAME_LENGTH);
-  const row = pickRow(numbers, styledName(name === target.short ? name : `…${name}`), () => select(target));
+  const name = tail(target.short, ROW_NAME_LENGTH - target.hint.length / 2);
+  const label = [...styledName(name === target.short ? name : `…${name}`), element("span", "hint", target.hint)];
+  const row = pickRow(numbers, label, () => select(target));
   row.title = clipped(target.full, 400);
   return row;
 }

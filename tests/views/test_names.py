@@ -1,0 +1,73 @@
+import re
+
+import pytest
+
+from profgen.views.names import hints, matching, readable
+from writers.model import guid
+
+
+@pytest.mark.parametrize(
+    ("function", "short"),
+    [
+        ("main", "main"),
+        ("f", "f"),
+        ("helper.__uniq.123", "helper"),
+        ("_ZL3popP7machine.__uniq.291", "pop"),
+        ("_Z3fooi.cold", "foo.cold"),
+        ("_ZNKSt6vectorIiSaIiEE4sizeEv", "std::vector::size"),
+        ("_ZSt3maxIiERKT_S2_S2_", "std::max"),
+        ("_ZN1AlsEi", "A::operator<<"),
+        ("_ZlsIiEvR1AT_", "operator<<"),
+        ("_ZltIiEb1AT_", "operator<"),
+        ("_ZN1AIiEptEv", "A::operator->"),
+        ("_ZNK1AclEi", "A::operator()"),
+        ("_ZNK1AcvbEv", "A::operator bool"),
+        ("_Znwm", "operator new"),
+        ("_ZN1A4nameB5cxx11Ev", "A::name"),
+        ("_ZN12_GLOBAL__N_11fEPFviE", "f"),
+        ("_ZZNK1A1fEvENKUliE_clEi", "A::f::'lambda'::operator()"),
+        ("_ZThn8_N1A1fEv", "non-virtual thunk to A::f"),
+        (
+            "_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
+            "core::ptr::drop_in_place<u8>",
+        ),
+        ("_RNvCs1234_3app4main", "app::main"),
+        ("_Zbroken", "_Zbroken"),
+        ("a\x1b[31m\udcff", r"a\x1b[31m\udcff"),
+        ("_Z1f" + "P" * 8000 + "i", "f"),
+    ],
+    ids=lambda text: ascii(text[:30]),
+)
+def test_short_name(function, short):
+    assert readable(function).short == short
+
+
+def test_a_name_too_deep_for_the_demangler_stays_as_it_is():
+    name = "_Z1f" + "P" * 500_000 + "i"
+    assert readable(name).full == name
+
+
+GET, GETTER, TIMES, HASHED = "_ZN1A3getEv", "_ZN1A6getterE3Key", "_ZN1AmlEi", str(guid("lost"))
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        (GET, {GET}),
+        ("A::get()", {GET}),
+        ("get", {GET}),
+        ("ge", {GET, GETTER}),
+        ("A::g*", {GET, GETTER}),
+        ("operator*", {TIMES}),
+        ("Key", {GETTER}),
+        (re.compile(r"get\w+\("), {GETTER}),
+        ("lost", {HASHED}),
+        ("[", set()),
+    ],
+)
+def test_matching(query, found):
+    assert matching([GET, GETTER, TIMES, HASHED], query) == found
+
+
+def test_hints_start_where_namesakes_differ():
+    assert hints(["_Z1fIiEvv", "_Z1fIlEvv", "g"]) == {"_Z1fIiEvv": "int>()", "_Z1fIlEvv": "long>()"}
