@@ -76,14 +76,14 @@ def describe_samples(summary: dict[str, Any]) -> str:
 
 def why_empty(selection: Selection, summary: dict[str, Any], binary: Binary) -> str:
     tally = selection.counters.tally
-    if not any(table.size for table in selection.counters.tables):
+    if not selection.is_timer and not any(table.size for table in selection.counters.tables):
         if not tally.samples or tally.count(Outcome.DAMAGED) == tally.samples:
             return "no samples; record the program while it is busy, and for longer"
         remedy = "check --pid" if tally.count(Outcome.OTHER_PROCESS) else "see `profgen show` on it"
         return f"no usable samples in {binary.path}: {describe_samples(summary)}; {remedy}"
     if missing := binary.missing_dwos:
         return f"the debug info is in {missing[0]}, which is missing; restore it, or use --dwp"
-    if not selection.counters.ranges.total:
+    if not selection.is_timer and not selection.counters.ranges.total:
         return "no sample has two consecutive branches in the binary; record with `perf record -b`"
     needed = "probes" if binary.uses_probes else "debug info; build it with -g"
     return f"the sampled code of {binary.path} has no {needed}"
@@ -101,6 +101,10 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
     """Flags that would have given a better profile, each with the sign of its absence."""
     ranges, functions = selection.counters.ranges, binary.functions
     hints = []
+    if selection.is_timer:
+        hints.append("these samples have no branches: `profgen record` gives a better profile")
+    if profile.for_gcc:
+        return hints
     if not binary.uses_probes and not binary.locate(ranges.firsts).discriminators.any():
         locations = (location for samples in profile.walk() for location in samples.body)
         if not any(discriminator for _, discriminator in locations):

@@ -57,6 +57,9 @@ class Options:
         False, COUNTERS, "addresses are relative to the first segment not at 0"
     )
 
+    compiler: str = _option(
+        "llvm", COUNTING, "whose rules apply; --format=gcc implies gcc", choices=("llvm", "gcc")
+    )
     allow_empty: bool = _option(False, COUNTING, "accept a profile without samples")
     fill_zero_for_all_funcs: bool = _option(False, COUNTING, "list unsampled functions too")
     update_total_samples: bool = _option(False, COUNTING, "make totals the sum of body counts")

@@ -11,9 +11,11 @@ from profgen import accounting
 from profgen.counting.adjustments import raise_to_call_counts, recompute_totals
 from profgen.counting.context_keys import key_counters
 from profgen.counting.finishing import density, drop_cold_functions, finish
+from profgen.counting.gcc import count_for_gcc
 from profgen.counting.lines import count_lines, count_vtables
 from profgen.counting.probes import count_probes
 from profgen.counting.selection import Selection, select
+from profgen.counting.timer import estimate_flow
 from profgen.errors import ProfgenError, as_profgen_error
 from profgen.files import PathLike
 from profgen.fleet.reduction import read_all
@@ -68,7 +70,7 @@ def open_binary(path: PathLike, options: Options) -> Binary:
         os.fspath(path),
         None if options.debug_binary is None else os.fspath(options.debug_binary),
         None if options.dwp is None else os.fspath(options.dwp),
-        use_probes=not options.use_dwarf_correlation,
+        use_probes=not options.use_dwarf_correlation and options.compiler != "gcc",
         functions_from_symbols=options.load_function_from_symbol,
     )
 
@@ -120,6 +122,8 @@ def _read(
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
     reduction = read_all(sources, Target.of(binary), options, executor)
     selection = select(reduction.counters, options)
+    if selection.is_timer:
+        selection = selection._replace(counters=estimate_flow(selection.counters, binary))
     return _Reading(selection, accounting.summarize_run(selection, reduction.files))
 
 
@@ -167,6 +171,8 @@ def _count(selection: Selection, binary: Binary, options: Options) -> SampleProf
             f"{accesses}: vtable counts need a profile by lines, without contexts; "
             "add --ignore-stack-samples and --use-dwarf-correlation"
         )
+    if options.compiler == "gcc":
+        return count_for_gcc(counters, binary, all_functions=options.fill_zero_for_all_funcs)
     if selection.has_contexts:
         from profgen.counting.contexts import count_contexts  # networkx is slow to import
 

@@ -50,14 +50,25 @@ class Profile:
         use_md5: bool = False,
         compress: bool = False,
         vtables: bool = False,
+        gcov_version: int = 2,
     ) -> None:
         """Saves the profile as "extbinary", "binary" or "text". The path `-` is standard output.
 
         Only extbinary can store names as hashes (`use_md5`), compress its sections, and keep
         vtable counts on request (`vtables`; LLVM before 22 cannot read them).
+
+        A profile from `generate(..., compiler="gcc")` is saved as "gcc", and no other is. GCC 12 to
+        15 read `gcov_version` 2, older releases 1, and GCC 16 reads 3.
         """
         with as_profgen_error():
-            data = encode(self._model, format, use_md5=use_md5, compress=compress, vtables=vtables)
+            data = encode(
+                self._model,
+                format,
+                use_md5=use_md5,
+                compress=compress,
+                vtables=vtables,
+                gcov_version=gcov_version,
+            )
         if format != "extbinary" and (use_md5 or compress):
             wish = "MD5 names" if use_md5 else "compression"
             log.warning("the %s format is written without %s; use extbinary", format, wish)

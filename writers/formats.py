@@ -5,10 +5,11 @@ from __future__ import annotations
 from writers.binary import encode_binary
 from writers.errors import EncodingError
 from writers.extbinary import encode_extbinary
+from writers.gcc import DEFAULT_VERSION, encode_gcc
 from writers.model import SampleProfile
 from writers.text import encode_text
 
-FORMATS = ("extbinary", "binary", "text")
+FORMATS = ("extbinary", "binary", "text", "gcc")
 
 
 def encode(
@@ -18,8 +19,18 @@ def encode(
     use_md5: bool = False,
     compress: bool = False,
     vtables: bool = False,
+    gcov_version: int = DEFAULT_VERSION,
 ) -> bytes:
-    """The whole file. As in LLVM's tools, the options have an effect on extbinary only."""
+    """The whole file. As in LLVM's tools, a format ignores the options of the others."""
+    if format in FORMATS and profile.for_gcc != (format == "gcc"):
+        raise EncodingError(
+            f"a profile that was counted for GCC cannot be written as {format}; use the format gcc"
+            if profile.for_gcc
+            else "GCC counts lines by other rules than LLVM; generate the profile from its "
+            "recording with --format=gcc (in Python, compiler='gcc')"
+        )
+    if format == "gcc":
+        return encode_gcc(profile, gcov_version)
     if format == "extbinary":
         return encode_extbinary(profile, use_md5=use_md5, compress=compress, vtables=vtables)
     if format == "binary":

@@ -14,7 +14,7 @@ from profgen.inputs import InputSpec, parse_weighted
 from profgen.options import MILLION, Options, flag_of, kind_of
 from profgen.version import __version__
 
-FORMATS = ("extbinary", "binary", "text")
+FORMATS = ("extbinary", "binary", "text", "gcc")
 
 USAGE = """\
 profgen --binary FILE --perfscript FILE -o FILE [flags]
@@ -44,6 +44,10 @@ def run(arguments: list[str]) -> int:
         parser.error("--binary is required" if flags.binary is None else "-o is required")
     if flags.skip_symbolization and flags.llvm_sample_profile:
         parser.error("--skip-symbolization needs a recording, not --llvm-sample-profile")
+    if flags.format == "gcc":
+        flags.compiler = "gcc"
+    elif flags.compiler == "gcc" and not flags.skip_symbolization:
+        parser.error("--compiler=gcc needs --format=gcc")
     if flags.quiet:
         logging.getLogger("profgen").setLevel(logging.WARNING)
     options = {option.name: getattr(flags, option.name) for option in fields(Options)}
@@ -87,7 +91,13 @@ def _write_output(flags: argparse.Namespace, options: dict[str, Any]) -> dict[st
             f"Functions with density >= {density:.1f} account for {share:.2%} total sample counts."
         )
     vtables = flags.extbinary_write_vtable_type_prof
-    profile.write(flags.output, flags.format, use_md5=flags.use_md5, vtables=vtables)
+    profile.write(
+        flags.output,
+        flags.format,
+        use_md5=flags.use_md5,
+        vtables=vtables,
+        gcov_version=flags.gcov_version,
+    )
     return summary
 
 
@@ -134,6 +144,8 @@ def _parser() -> FlagParser:
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="FILE", help="where the profile goes; - is standard output")
     add("--format", choices=FORMATS, default=FORMATS[0], help="(%(default)s)")
+    versions = "for --format=gcc: 1 up to GCC 11, 2 for 12 to 15, 3 for 16 (%(default)s)"
+    add("--gcov-version", type=int, choices=(1, 2, 3), default=2, help=versions)
     add("--run-summary", metavar="FILE", help="write what became of the samples, as JSON")
     for flag, text in {
         "--use-md5": "store names as hashes (extbinary)",

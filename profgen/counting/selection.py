@@ -38,7 +38,7 @@ def select(counters: Counters, options: Options) -> Selection:
             return Selection(counters, (Outcome.TIMER,))
     counters = replace(counters, hits=Pairs.empty())
     has_stacks = ranges.contexts.any() or branches.contexts.any()
-    if has_stacks and not options.ignore_stack_samples:
+    if has_stacks and not options.ignore_stack_samples and options.compiler != "gcc":
         stackless = branches.where(branches.contexts == NO_STACK).total
         if stackless <= MAX_STACKLESS_SHARE * branches.total:
             ranges, branches = (t.where(t.contexts != NO_STACK) for t in (ranges, branches))

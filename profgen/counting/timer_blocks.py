@@ -1,0 +1,115 @@
+"""Basic blocks, and the counts that best explain their samples."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.arrays import U64, Indices
+from symbolizer.binary import Binary
+from symbolizer.kinds import Kind
+
+Rates = NDArray[np.float64]
+
+ENDS_BLOCK = (Kind.RETURN, Kind.JUMP, Kind.INDIRECT_JUMP, Kind.CONDITIONAL)
+# What a block without samples is taken to have, so that flow can pass through it.
+UNSEEN_SAMPLES = 0.02
+BALANCING_ROUNDS = 200
+
+
+class Blocks:
+    """The instructions of some functions as columns, cut into blocks. Calls do not end a block."""
+
+    def __init__(self, binary: Binary, owners: NDArray[np.int32]) -> None:
+        functions = binary.functions
+        code = binary.code.instructions(*functions.ranges_of(owners))
+        self.addresses, self.sizes, self.kinds = code
+        self.targets = binary.code.direct_targets(self.addresses)
+        ranges = functions.range_at(self.addresses)
+        self.owners = functions.owners[ranges]
+        self.is_entry = (self.addresses == functions.starts[ranges]) & functions.is_entry[ranges]
+
+        # For each instruction that jumps within its function, the one that it jumps to, else -1.
+        found = self.index_of(self.targets)
+        is_inside = (self.kinds != Kind.CALL) & (found >= 0) & (self.owners[found] == self.owners)
+        self.jumps_to = np.where(is_inside, found, -1)
+
+        is_first = np.diff(ranges, prepend=-2) != 0
+        is_first[1:] |= np.isin(self.kinds[:-1], ENDS_BLOCK)
+        is_first[found[is_inside]] = True
+        self.firsts = np.flatnonzero(is_first)
+        self.lasts = np.append(self.firsts[1:], len(is_first)) - 1
+        self.block_of = np.cumsum(is_first) - 1
+
+        falls = ~np.isin(self.kinds[self.lasts], ENDS_BLOCK[:-1])
+        falls &= np.diff(ranges[self.firsts], append=-2) == 0
+        jumps = np.flatnonzero(is_inside[self.lasts])
+        self.edge_sources = np.append(np.flatnonzero(falls), jumps)
+        self.edge_targets = np.append(
+            np.flatnonzero(falls) + 1, self.block_of[found[self.lasts[jumps]]]
+        )
+
+    def index_of(self, addresses: U64) -> Indices:
+        """The instruction at each address, or -1."""
+        found = np.minimum(np.searchsorted(self.addresses, addresses), len(self.addresses) - 1)
+        return np.where(self.addresses[found] == addresses, found, -1)
+
+    def rates(self, samples: Rates) -> Rates:
+        """How often each block ran, in samples per instruction, given each instruction's samples.
+
+        Samples measure time, so slow instructions and chance distort the plain quotient. It is
+        corrected so that as much flows into each junction of blocks as flows out.
+        """
+        lengths = self.lasts - self.firsts + 1
+        seen = np.add.reduceat(samples, self.firsts)
+        rates = _balanced((seen + UNSEEN_SAMPLES) / lengths, lengths, *self._junctions())
+        return np.where(rates * lengths > 0.5, rates, seen / lengths)
+
+    def _junctions(self) -> tuple[Indices, Indices]:
+        """For each block, the junction that it starts from and the one that it leads to.
+
+        A function's entries and exits make one junction, with all that indirect jumps may reach.
+        """
+        count = len(self.firsts)
+        starts, ends = np.arange(count), count + np.arange(count)
+        outside = 2 * count + self.owners[self.firsts]
+        is_entered = self.is_entry[self.firsts] | ~np.isin(starts, self.edge_targets)
+        leaves = ~np.isin(starts, self.edge_sources)
+        leaves |= (self.kinds[self.lasts] == Kind.CONDITIONAL) & (self.jumps_to[self.lasts] < 0)
+        junctions = _components(
+            np.concatenate([ends[self.edge_sources], starts[is_entered], ends[leaves]]),
+            np.concatenate([starts[self.edge_targets], outside[is_entered], outside[leaves]]),
+        )
+        return junctions[starts], junctions[ends]
+
+
+def _components(ones: Indices, others: Indices) -> Indices:
+    """For each node of an undirected graph, the lowest node that it is connected to."""
+    labels = np.arange(max(ones.max(), others.max()) + 1)
+    while (labels[ones] != labels[others]).any():
+        left, right = labels[ones], labels[others]
+        np.minimum.at(labels, np.maximum(left, right), np.minimum(left, right))
+        while (labels != labels[labels]).any():
+            labels = labels[labels]
+    return labels
+
+
+def _balanced(rates: Rates, lengths: Indices, starts: Indices, ends: Indices) -> Rates:
+    """Matrix balancing, in which a long block gives way less than a short one."""
+    balanced = rates.copy()
+    links = np.flatnonzero(starts != ends)
+    junctions, numbers = np.unique([starts[links], ends[links]], return_inverse=True)
+    starts, ends = numbers.reshape(2, -1)
+    flows, give = rates[links], 1 / lengths[links]
+
+    def totals(where: Indices, values: Rates) -> Rates:
+        return np.add(np.bincount(where, values, len(junctions)), 1e-12, dtype=np.float64)
+
+    for _ in range(BALANCING_ROUNDS):
+        inflow, outflow = totals(ends, flows), totals(starts, flows)
+        slack = totals(ends, flows * give) / inflow + totals(starts, flows * give) / outflow
+        # Half a Newton step, since the junction at a block's other end moves too.
+        pressure = np.clip(np.log(inflow / outflow), -1, 1) / slack / 2
+        flows = flows * np.exp(np.clip((pressure[starts] - pressure[ends]) * give, -1, 1))
+    balanced[links] = flows
+    return balanced
