@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import math
 import re
 import string
+from collections import Counter
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -21,9 +23,14 @@ from writers.model import guid
 Query = str | re.Pattern[str]
 
 MAX_MANGLED_LENGTH = 8192  # the demangler recurses, on the C stack
+# Back references multiply: a name of 300 characters can stand for terabytes. The product of their
+# uses estimates that. Among 110,000 symbols of LLVM and of a JSON library, it reaches about 2**20.
+MAX_EXPANSION = 2**26
+MAX_FULL_LENGTH = 100_000
 HINT_LENGTH = 24
 
 _WORD_CHARACTERS = string.ascii_letters + string.digits + "_"
+_BACK_REFERENCE = re.compile(r"S[0-9A-Z]{0,3}_|B[0-9A-Za-z]{0,3}_")
 _UNIQUE_SUFFIX = re.compile(r"\.(?:__uniq|llvm)\.[0-9]+")
 _CLONE_SUFFIX = re.compile(r" \((\.[\w.]+)\)$")
 _RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
@@ -61,7 +68,7 @@ def readable(function: str) -> Name:
     if _RUST_HASH.search(short):
         short = full = _RUST_ESCAPE.sub(_rust_symbol, _RUST_HASH.sub("", short))
     elif plain.startswith("_Z"):
-        short = _shortened(short) or short
+        short = _shortened(short) or clipped(short, 200)
     return Name(printable(full), printable(short + (clone[1] if clone else "")))
 
 
@@ -76,7 +83,7 @@ def hints(functions: Iterable[str]) -> dict[str, str]:
         shared = [0, *(len(commonprefix(pair)) for pair in pairwise(fulls)), 0]  # noqa: RUF071
         for function, full, lengths in zip(namesakes, fulls, pairwise(shared), strict=True):
             if len(namesakes) > 1:
-                start = len(full[: max(lengths)].rstrip(_WORD_CHARACTERS))
+                start = len(full[: max(lengths)].rstrip(_WORD_CHARACTERS).removesuffix("("))
                 found[function] = clipped(full[start:], HINT_LENGTH)
     return found
 
@@ -125,10 +132,13 @@ def _demangled(function: str) -> str | None:
     # Without the prefix, the demangler would take a function `f` for the type `float`.
     if not function.startswith(("_Z", "_R", "?")) or len(function) > MAX_MANGLED_LENGTH:
         return None
+    if math.prod(Counter(_BACK_REFERENCE.findall(function)).values()) > MAX_EXPANSION:
+        return None
     try:
-        return pycxxfilt.demangle(function)
+        full = pycxxfilt.demangle(function)
     except ValueError:
         return None
+    return full and clipped(full, MAX_FULL_LENGTH)
 
 
 def _rust_symbol(escape: re.Match[str]) -> str:

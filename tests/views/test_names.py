@@ -47,6 +47,15 @@ def test_a_name_too_deep_for_the_demangler_stays_as_it_is():
     assert readable(name).full == name
 
 
+def test_a_name_that_would_expand_without_end_stays_as_it_is():
+    def doubled(levels):  # each parameter is a pair of the one before
+        ids = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[:levels]
+        return "_Z1f1PIiiE" + "".join(f"S_IS{at}_S{at}_E" for at in ids)
+
+    assert readable(doubled(1)).full == "f(P<int, int>, P<P<int, int>, P<int, int>>)"
+    assert readable(doubled(36)).full == doubled(36)
+
+
 GET, GETTER, TIMES, HASHED = "_ZN1A3getEv", "_ZN1A6getterE3Key", "_ZN1AmlEi", str(guid("lost"))
 
 

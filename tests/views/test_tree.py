@@ -178,12 +178,9 @@ def test_reprs():
     profile = profile_of(FLAT)
     assert repr(profile) == "<Profile: line-based, flat contexts, 100 samples in 4 functions>"
     assert repr(profile.contexts) == "<ContextTree: 7 contexts, 100 samples>"
-    assert repr(profile.contexts.functions()[:1]).split("\n")[1].split() == [
-        "50.0%",
-        "50",
-        "50.0%",
-        "3",
-        "get",
+    assert repr(profile.contexts.functions()[:1]).splitlines() == [
+        " self  samples  cumulative  contexts  function",
+        "50.0%       50       50.0%         3  get",
     ]
 
 

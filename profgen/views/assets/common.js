@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
 const tree = data.tree;
 const ROOT = 0;
-const ROW_NAME_LENGTH = 48;
+const ROW_NAME_LENGTH = 38;
 
 const functions = data.names.map(([short, full, raw, hint], id) => (
   { id, short, full, raw, hint, self: 0, cumulative: 0, head: 0, contexts: 0, before: 0, change: 0 }
