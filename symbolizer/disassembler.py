@@ -47,7 +47,7 @@ class Disassembler:
             kinds[arm64_const.ARM64_INS_B] = Kind.JUMP, Kind.CONDITIONAL
         # The Python binding takes several times as long as the decoding that it wraps.
         decode_next = ctypes.cast(capstone._cs.cs_disasm_iter, ctypes.c_void_p).value or 0
-        self.sweeper = Sweeper(decode_next, self._engine.csh.value, machine == "x86_64", kinds)
+        self.sweeper = Sweeper(decode_next, self._engine, machine == "x86_64", kinds)
 
     def text(self, encoded: bytes, address: int) -> tuple[str, str]:
         """Mnemonic and operands of one instruction; its bytes, if capstone lacks it."""
