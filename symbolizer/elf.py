@@ -217,7 +217,7 @@ def _decompress(stored: memoryview) -> bytes:
     else:  # Elf64_Chdr
         method, packed = int.from_bytes(stored[:4], "little"), stored[24:]
         size = int.from_bytes(stored[8:16], "little")
-    if size > max(MAX_COMPRESSION_RATIO * len(packed), SMALLEST_MAPPED_FILE):
+    if size > MAX_COMPRESSION_RATIO * (len(packed) + 4096):
         raise ValueError(f"{len(packed)} compressed bytes claim to hold {size}")
     if method == ELFCOMPRESS_ZLIB:
         unpacked = _inflate(packed, size)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symbolizer.arrays import Addresses, Flags, Indices, IntervalMap, as_addresses
+from symbolizer.arrays import Addresses, Flags, Indices, IntervalMap, as_addresses, groups
 from symbolizer.elf import EXTENDED_NUMBER, ElfFile, Section, name_at
 
 SYMBOL = np.dtype(
@@ -65,14 +65,15 @@ class Symbols:
 
     def within(self, section: Section) -> Indices:
         """The symbols of a section, which may belong to a stripped copy of this file."""
-        is_same = np.array(
-            [
-                (each.name, each.address) == (section.name, section.address)
-                for each in self._sections
-            ]
-        )
-        inside = self.addresses - np.uint64(section.address) < section.size
-        return np.flatnonzero(is_same[self._section_numbers] & inside)
+        members = self._by_section.get((section.name, section.address), np.empty(0, np.intp))
+        return members[self.addresses[members] - np.uint64(section.address) < section.size]
+
+    @cached_property
+    def _by_section(self) -> dict[tuple[str, int], Indices]:
+        return {
+            (self._sections[number].name, self._sections[number].address): members
+            for number, members in groups(self._section_numbers.astype(np.intp))
+        }
 
     def find(self, name: str) -> list[int]:
         """The symbols of that name."""

@@ -16,7 +16,7 @@ def reduced(lines):
         if instruction := INSTRUCTION.match(line):
             location = LOCATION.search(instruction[2])
             yield f"{instruction[1]} {location[0] if location else ''}".rstrip()
-        elif line and not line.startswith("Disassembly of ") or " section " in line:
+        elif (line and not line.startswith("Disassembly of ")) or " section " in line:
             yield line.rstrip()
 
 
