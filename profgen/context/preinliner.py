@@ -28,6 +28,14 @@ def preinline(trie: ContextTrie, size_of: SizeOf, thresholds: Thresholds, option
     _Preinliner(trie, size_of, thresholds, options).run()
 
 
+class _Candidate(tuple[int, int, int, int]):
+    """The least goes first. The node is kept out of the comparison on purpose: heapq then breaks
+    ties just as llvm-profgen's heap does.
+    """
+
+    node: int
+
+
 class _Preinliner:
     def __init__(
         self, trie: ContextTrie, size_of: SizeOf, thresholds: Thresholds, options: Options
@@ -107,29 +115,25 @@ class _Preinliner:
         budget = used * options.sample_profile_inline_growth_limit
         budget = min(budget, options.sample_profile_inline_limit_max)
         budget = max(budget, options.sample_profile_inline_limit_min)
-        candidates: list[tuple[bool, int, int, int, int, int]] = []
-        self._add_candidates(candidates, base, 0)
-        taken = 0
+        candidates: list[_Candidate] = []
+        self._add_candidates(candidates, base)
         while candidates and used < budget:
-            _, negated_weight, size, _, _, node = heapq.heappop(candidates)
-            samples = trie.samples[node]
+            best = heapq.heappop(candidates)
+            samples, (_, negated_weight, size, _) = trie.samples[best.node], best
             if self._is_worth_inlining(samples, -negated_weight, size):
                 samples.attributes |= SHOULD_BE_INLINED
                 self._undecided.pop(samples, None)
                 used += size
-                taken += 1
-                self._add_candidates(candidates, node, taken)
+                self._add_candidates(candidates, best.node)
 
-    def _add_candidates(
-        self, candidates: list[tuple[bool, int, int, int, int, int]], caller: int, turn: int
-    ) -> None:
+    def _add_candidates(self, candidates: list[_Candidate], caller: int) -> None:
         trie = self._trie
-        for rank, node in enumerate(trie.children(caller)):
+        for node in trie.children(caller):
             if node in trie.samples:
                 size, name = self._size_of(trie, node), trie.function(node)
-                arrival = turn << 32 | rank  # so that ties do not depend on the order of inputs
-                entry = (size > 0, -call_weight(trie, node), size, -guid(name), arrival, node)
-                heapq.heappush(candidates, entry)
+                candidate = _Candidate((size > 0, -call_weight(trie, node), size, -guid(name)))
+                candidate.node = node
+                heapq.heappush(candidates, candidate)
 
     def _is_worth_inlining(self, samples: FunctionSamples, weight: int, size: int) -> bool:
         options, cold = self._options, self._thresholds.cold

@@ -13,7 +13,7 @@ from profgen.counting.coverage import covered_instructions
 from profgen.counting.inline_stacks import InlineForest
 from profgen.counting.lines import locations
 from profgen.options import Options
-from profgen.trace.counters import Counters, Pairs, SavedKey
+from profgen.trace.counters import EXTERNAL, Counters, Pairs, SavedKey
 from profgen.trace.saved_counters import Key
 from symbolizer.binary import Binary
 from writers.model import NO_LOCATION, Context
@@ -63,7 +63,8 @@ class _LineKeys:
         ranges = counters.ranges.where(saved).plus(self._cut(counters.ranges.where(~saved)))
         branches = counters.branches
         contexts = np.concatenate([ranges.contexts, branches.contexts])
-        scopes = binary.locate(np.concatenate([ranges.firsts, branches.firsts])).scopes
+        addresses = np.concatenate([ranges.firsts, branches.firsts])
+        scopes = np.where(addresses == EXTERNAL, -1, binary.locate(addresses).scopes)
         stacks = self._stacks(call for _, call in counters.contexts if isinstance(call, int))
         distinct, choices = group([contexts, scopes])
         numbers = np.array(self._number(distinct, stacks), np.uint64)[choices]

@@ -33,9 +33,8 @@ class Selection(NamedTuple):
 
 def select(counters: Counters, options: Options) -> Selection:
     ranges, branches = counters.ranges, counters.branches
-    if counters.hits.size and not counters.tally.count(Outcome.FLAT, Outcome.STACKED):
-        if not ranges.size and not branches.size:
-            return Selection(counters, (Outcome.TIMER,))
+    if counters.hits.size and not ranges.size and not branches.size:
+        return Selection(counters, (Outcome.TIMER,))
     counters = replace(counters, hits=Pairs.empty())
     has_stacks = ranges.contexts.any() or branches.contexts.any()
     if has_stacks and not options.ignore_stack_samples and options.compiler != "gcc":

@@ -1,4 +1,4 @@
-"""The part that runs on workers. It keeps each run's binary, so that it is sent and decoded once."""
+"""What runs on workers. Each keeps a run's binary, so that it is sent and decoded once."""
 
 from __future__ import annotations
 

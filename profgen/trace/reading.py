@@ -55,7 +55,7 @@ def _read_recording(
     scan = Scan(name, head, stream, target, options, advance)
     for region in scan.space.mappings:
         print(f"Mmap: Binary {region.path} loaded at {region.start:#x}: ")
-    # llvm-profgen gives the right profile for a renamed fixed-address binary, so scripts rely on it.
+    # Scripts rely on llvm-profgen accepting a renamed fixed-address binary.
     if (path := renamed_to(scan)) and (os.path.isfile(name) or is_url(name)):
         with open_input(name) as again:
             options = replace(options, mapping_name=path)
