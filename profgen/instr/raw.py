@@ -71,7 +71,7 @@ def _read_counters(data: bytes, header: Header, module: Module) -> Words:
         reached: NDArray[np.bool_] = _section(data, header, "counters", np.uint8)[indexes] == 0
         return reached.astype(np.uint64)
     stored = _section(data, header, "counters", f"{header.target.order}u8")
-    counters = stored[indexes].astype(np.uint64, copy=False)
+    counters = stored.take(indexes).astype(np.uint64, copy=False)
     if counters.max(initial=0) > MAX_PLAUSIBLE_COUNTER:
         index = int(indexes[(counters > MAX_PLAUSIBLE_COUNTER).argmax()])
         position = header.sections["counters"].start + 8 * index

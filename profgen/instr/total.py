@@ -6,7 +6,7 @@ Memory grows with the number of distinct records and values, not with the number
 from __future__ import annotations
 
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -41,6 +41,9 @@ from writers.model import MAX_COUNT
 
 log = logging.getLogger("profgen")
 
+SiteSums = defaultdict[int, dict[int, int]]
+"""Counts by site and value. A site's further unknown targets have the values -1, -2 and so on."""
+
 
 class Total:
     def __init__(self) -> None:
@@ -53,7 +56,7 @@ class Total:
         self._counters: NDArray[Any] = np.zeros(0, np.uint64)
         self._ceiling = 0  # no counter is larger
         self._bitmap = np.zeros(0, np.uint8)
-        self._values: list[dict[tuple[int, int], int]] = [{} for _ in ValueKind]  # by site, value
+        self._values: list[SiteSums] = [defaultdict(dict) for _ in ValueKind]
         self._additions = np.zeros(0, np.int64)  # by row
         self._pseudo_counts: dict[int, int] = {}  # by row
         self._saturated: dict[int, str] = {}  # by row, the file that did it
@@ -68,7 +71,8 @@ class Total:
         placement = self._place(part.layout, pseudo_counts, name)
         targets = placement.targets
         self._add_counters(placement, counters, name, weight)
-        np.bitwise_or.at(self._bitmap, *_kept(placement, targets[BITMAP], part.bitmap))
+        if part.bitmap.size:
+            np.bitwise_or.at(self._bitmap, *_kept(placement, targets[BITMAP], part.bitmap))
         for kind, values in zip(ValueKind, part.values, strict=True):
             if values.size:
                 self._add_values(kind, targets[SITES + kind], values, name, weight)
@@ -124,20 +128,19 @@ class Total:
         self, kind: ValueKind, targets: Indexes, values: Values, name: str, weight: int
     ) -> None:
         sums = self._values[kind]
-        unknown_targets: Counter[int] = Counter()
+        unknown_targets: dict[int, int] = {}
         sites = targets[values[0]].tolist()
         for site, value, count in zip(sites, *values[1:].tolist(), strict=True):
             if site == DROPPED:
                 continue
             if value == UNKNOWN_TARGET and kind is not ValueKind.MEMORY_SIZE:
                 # They are different functions: as one, they might pass for the dominant target.
-                value = -unknown_targets[site]
-                unknown_targets[site] += 1
-            count = sums.get((site, value), 0) + count * weight
+                value = unknown_targets[site] = unknown_targets.get(site, 1) - 1
+            count = sums[site].get(value, 0) + count * weight
             if count > MAX_COUNT:
                 count = MAX_COUNT
                 self._saturated.setdefault(self._table.row_of(SITES + kind, site), name)
-            sums[site, value] = count
+            sums[site][value] = count
 
     def finish(self) -> InstrProfile:
         """The sum. Logs what could not be added exactly."""
@@ -159,15 +162,18 @@ class Total:
         for row, count in self._pseudo_counts.items():
             records[row].counters[0] = count
         for kind in ValueKind:
-            sites: list[Site] = [[] for _ in range(self._table.ends[SITES + kind])]
-            for (site, value), count in self._values[kind].items():
-                sites[site].append((max(value, UNKNOWN_TARGET), count))
             for row in np.flatnonzero(sizes[:, SITES + kind]).tolist():
-                first = starts[row, SITES + kind]
-                own = sites[first : first + sizes[row, SITES + kind]]
-                # Equal counts keep this order: the file's, or for a sum one free of input order.
-                records[row].sites[kind] = own if self._additions[row] == 1 else [*map(sorted, own)]
+                records[row].sites[kind] = self._sites(row, kind)
         return records
+
+    def _sites(self, row: int, kind: ValueKind) -> list[Site]:
+        first, sums = self._table.starts[row, SITES + kind], self._values[kind]
+        sites = [
+            [(max(value, UNKNOWN_TARGET), count) for value, count in sums[site].items()]
+            for site in range(first, first + self._table.sizes[row, SITES + kind])
+        ]
+        # Equal counts will keep this order: the file's, or for a sum one free of input order.
+        return sites if self._additions[row] == 1 else [sorted(site) for site in sites]
 
     def _warn(self) -> None:
         warn_of_mixed_coverage(self._origins)

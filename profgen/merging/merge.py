@@ -99,7 +99,8 @@ class _Merge:
             self._other.append(name)
         elif kind is None and is_blank(data):
             self._empty.append(name)
-        elif kind is None and not (wanted == "sample" and b"\0" not in data):
+        elif kind is None and (wanted != "sample" or b"\0" in data):
+            # Other text goes on to the reader of sample profiles, which can name the faulty line.
             raise unknown_format(data, name)
         elif kind and wanted not in (None, kind):
             raise DamagedFile(

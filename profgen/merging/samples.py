@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from itertools import chain
 from typing import Any
 
 from profgen.errors import ProfgenError
@@ -115,7 +116,7 @@ def _count_tables(samples: FunctionSamples) -> list[dict[Any, int]]:
 
 
 def _largest_count(samples: FunctionSamples) -> int:
-    counts = (count for table in _count_tables(samples) for count in table.values())
+    counts = chain.from_iterable(map(dict.values, _count_tables(samples)))
     return max(samples.total, samples.head, *counts)
 
 
