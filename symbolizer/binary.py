@@ -122,7 +122,8 @@ class Binary:
 
     @cached_property
     def _locator(self) -> Locator:
-        return Locator(self._debug_info, self.scopes, self._name_from_symbol)
+        code_start = min(section.address for section in self.code_sections)
+        return Locator(self._debug_info, self.scopes, code_start, self._name_from_symbol)
 
     def locate(self, addresses: ArrayLike) -> Places:
         """The innermost frame of each address. `scopes` leads from there to the outer ones.
@@ -167,31 +168,20 @@ class Binary:
         found = []
         if missing := self._split_units.missing:
             shown = [f"{path} ({problem})" for path, problem in missing.items()]
-            shown[MISSING_FILES_SHOWN:] = ["..."][: len(shown) > MISSING_FILES_SHOWN]
+            if len(shown) > MISSING_FILES_SHOWN:
+                shown[MISSING_FILES_SHOWN:] = ["..."]
             found.append(
                 f"{len(missing)} .dwo file(s) cannot be used, so their samples are lost:"
                 f" {', '.join(shown)}; put them beside the binary, or name a package with --dwp"
             )
-        if "_locator" in vars(self) and (nameless := _describe_nameless(self._locator)):
-            found.append(nameless)
+        if "_locator" in vars(self):
+            found.extend(self._locator.warnings())
         if "code" in vars(self) and self.code.undecodable_bytes:
             found.append(
                 f"{self.code.undecodable_bytes} byte(s) of sampled code are no known instruction,"
                 " and were skipped"
             )
         return [f"{self.path}: {warning}" for warning in found]
-
-
-def _describe_nameless(locator: Locator) -> str:
-    remedies = []
-    if locator.cut_frames:
-        remedies.append(f"{locator.cut_frames} cut off, so that their samples count for the caller")
-    if locator.renamed_functions:
-        remedies.append(f"{locator.renamed_functions} named from the symbol table")
-    count = locator.cut_frames + locator.renamed_functions
-    return (
-        f"{count} frame(s) have no name in the debug info: {'; '.join(remedies)}" if count else ""
-    )
 
 
 def _check_is_program(elf: ElfFile) -> None:

@@ -51,11 +51,16 @@ class UnitTree:
         return np.flatnonzero(self.is_met != before)
 
     def start_of(self, outermost_row: int) -> int:
-        """Where its first range starts; 0, as for discarded code, without one."""
+        """Where its first range starts; 0 without one."""
         owners = self._outer_ranges["owner"]
         at = np.searchsorted(owners, outermost_row)
         has_range = at < len(owners) and owners[at] == outermost_row
         return int(self._outer_ranges["start"][at]) if has_range else 0
+
+    def reach_from_below(self, address: int) -> int:
+        """The furthest end of a function that starts below the address."""
+        ranges = self._outer_ranges
+        return int(ranges["end"].max(initial=0, where=ranges["start"] < address))
 
     def cut(self, row: int) -> None:
         parent = self.parents[row]
@@ -66,17 +71,26 @@ class UnitTree:
 
 
 class Locator:
-    """`name_from_symbol` names the function at an address when DWARF does not."""
+    """`name_from_symbol` names the function at an address when DWARF does not.
+
+    Debug info for addresses below `code_start` describes code that the linker has discarded.
+    """
 
     def __init__(
-        self, debug_info: DebugInfo, scopes: Scopes, name_from_symbol: Callable[[int], str | None]
+        self,
+        debug_info: DebugInfo,
+        scopes: Scopes,
+        code_start: int,
+        name_from_symbol: Callable[[int], str | None],
     ) -> None:
+        self._code_start = code_start
         self._debug_info = debug_info
         self._scopes = scopes
         self._name_from_symbol = name_from_symbol
         self._trees: dict[int, UnitTree] = {}
-        self.cut_frames = 0
-        self.renamed_functions = 0
+        self._cut_frames = 0
+        self._renamed_functions = 0
+        self._shadowing_units: set[int] = set()
 
     def locate(self, addresses: Addresses) -> Places:
         scopes = np.full(len(addresses), NO_SCOPE, np.int32)
@@ -91,6 +105,9 @@ class Locator:
         if number not in self._trees:
             self._trees[number] = UnitTree(self._debug_info.source(number))
         tree = self._trees[number]
+        reach = tree.reach_from_below(self._code_start)
+        if np.any((addresses >= self._code_start) & (addresses < reach)):
+            self._shadowing_units.add(number)
         rows = tree.innermost.owners_at(addresses)
         self._resolve(tree, tree.meet(rows))
         lines, discriminators = self._debug_info.lines_at(number, addresses)
@@ -122,13 +139,30 @@ class Locator:
 
     def _replace_name(self, tree: UnitTree, row: int) -> str | None:
         if tree.parents[row] != NO_ROW:
-            self.cut_frames += 1
-        elif start := tree.start_of(row):
+            self._cut_frames += 1
+        elif (start := tree.start_of(row)) >= self._code_start:
             if name := self._name_from_symbol(start):
-                self.renamed_functions += 1
+                self._renamed_functions += 1
                 return name
-            self.cut_frames += 1
+            self._cut_frames += 1
         return None
+
+    def warnings(self) -> Iterator[str]:
+        outcomes = {
+            "cut off, so that their samples count for the caller": self._cut_frames,
+            "named from the symbol table": self._renamed_functions,
+        }
+        if total := sum(outcomes.values()):
+            details = "; ".join(
+                f"{count} {outcome}" for outcome, count in outcomes.items() if count
+            )
+            yield f"{total} frame(s) have no name in the debug info: {details}"
+        if self._shadowing_units:
+            yield (
+                f"in {len(self._shadowing_units)} unit(s), the debug info of discarded code covers"
+                " sampled addresses, whose samples may count for the wrong function; link without"
+                " --gc-sections, or with -no-pie"
+            )
 
     def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
         """Of same-named functions, one that `locate` has met is preferred."""

@@ -84,8 +84,8 @@ def test_only_the_chosen_functions_are_loaded(variant):
     functions = binary.functions
     probes = binary.load_probes([functions.names.index(name)])
     assert {probes.names[probes.top_level(record)] for record in probes.records} == {name}
-    assert ("_Z5blendii" in probes.names) == ("no-dwarf" not in variant)
-    assert probes.is_call.any()
+    # Without debug info, clang loses track of calls and of what it has inlined.
+    assert ("_Z5blendii" in probes.names) == probes.is_call.any() == ("no-dwarf" not in variant)
     assert all(probes.checksums)
     assert set(functions.range_at(probes.addresses)) == {
         *functions.range_at([address_of(binary, name)])
