@@ -39,7 +39,9 @@ cdef struct Level:
     int32_t record
 
 
-DESCRIPTOR = np.dtype([("guid", "u8"), ("checksum", "u8"), ("name_start", "u8"), ("name_end", "u8")])
+DESCRIPTOR = np.dtype(
+    [("guid", "u8"), ("checksum", "u8"), ("name_start", "u8"), ("name_end", "u8")]
+)
 RECORD = np.dtype([("guid", "u8"), ("parent", "i4"), ("callsite", "u4")])
 PROBE = np.dtype(
     [("address", "u8"), ("index", "u4"), ("discriminator", "u4"), ("type", "u4"), ("record", "i4")]

@@ -82,7 +82,8 @@ cdef class Sweeper:
         if not self.decode_next(self.handle, &code, &size, &address, last):
             return Answer(0, 0)
         cdef bint is_variant = last.operands[0] == c"*" if self.is_x86 else last.mnemonic[1] == c"."
-        return Answer(last.size, self.kinds[last.id, is_variant] if last.id < len(self.kinds) else 0)
+        cdef uint8_t kind = self.kinds[last.id, is_variant] if last.id < len(self.kinds) else 0
+        return Answer(last.size, kind)
 
     cdef Answer decode_x86(self, uint8_t* window, uint64_t address) noexcept:
         if x86.stands_alone(window):
@@ -117,7 +118,9 @@ cdef class Sweeper:
             memo[0] = Memo(shape, self.decode(window, address))
         return memo.answer
 
-    def sweep(self, const uint8_t[::1] section not None, uint64_t base, uint64_t start, uint64_t end):
+    def sweep(
+        self, const uint8_t[::1] section not None, uint64_t base, uint64_t start, uint64_t end
+    ):
         """Addresses, sizes and kinds of the instructions that begin in [start, end).
 
         `base` is the section's address. Undecodable bytes are skipped; their number comes last.
@@ -165,6 +168,7 @@ cdef class Sweeper:
     cdef uint64_t last_target(self) noexcept:
         cdef const char* operand = self.last.operands
         if self.is_x86:
+            # `*...` is indirect, and so is `8(%rax)`.
             return 0 if strchr(operand, c"(") else strtoull(operand, NULL, 0)
         operand = strrchr(operand, c"#")
         return strtoull(operand + 1, NULL, 0) if operand else 0

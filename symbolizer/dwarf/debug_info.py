@@ -19,28 +19,49 @@ from symbolizer.errors import reading
 SECTIONS = ("info", "abbrev", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists")
 
 
-def _read_sections(elf: ElfFile) -> dict[str, Bytes]:
-    return {name: elf.read(f".debug_{name}") for name in SECTIONS}
+class DwarfFile:
+    """The debug sections of one file."""
+
+    entries: Entries
+
+    def __init__(self, elf: ElfFile, supplement: "DwarfFile | None" = None) -> None:
+        self.elf = elf
+        self._sections = {name: elf.read(f".debug_{name}") for name in SECTIONS}
+        with reading(elf.path, "debug info"):
+            self.entries = Entries(
+                self._sections, False, supplement.entries if supplement else None
+            )
+        self._line_tables: dict[int, LineTable] = {}
+        self._source_files: dict[int, list[tuple[str, str]]] = {}
+
+    @cached_property
+    def _lines(self) -> Bytes:
+        return self.elf.read(".debug_line")
+
+    def line_table(self, offset: int) -> LineTable:
+        if offset not in self._line_tables:
+            with reading(self.elf.path, "line table"):
+                self._line_tables[offset] = LineTable(self._lines, offset)
+        return self._line_tables[offset]
+
+    def source_files(self, offset: int) -> list[tuple[str, str]]:
+        if offset not in self._source_files:
+            strings = self._sections["str"], self._sections["line_str"]
+            with reading(self.elf.path, "line table"):
+                self._source_files[offset] = read_files(self._lines, offset, *strings)
+        return self._source_files[offset]
 
 
 class DebugInfo:
     """Units are known by their number, in file order."""
 
     def __init__(self, elf: ElfFile, split_units: SplitUnits) -> None:
-        self._elf = elf
+        supplement = find_supplement(elf)
+        shared = DwarfFile(supplement) if supplement else None
+        self._file = DwarfFile(elf, shared)
+        self._shared_units = dict.fromkeys(shared.entries.units, shared) if shared else {}
         self._split_units = split_units
-        self._sections = _read_sections(elf)
-        shared = None
-        if supplement := find_supplement(elf):
-            with reading(supplement.path, "debug info"):
-                shared = Entries(_read_sections(supplement))
-        self._supplement = supplement
-        with reading(elf.path, "debug info"):
-            self._entries = Entries(self._sections, supplement=shared)
-        self._shared_units = set(shared.units if shared else ())
-        self.units = self._entries.units
-        self._line_tables: dict[int, LineTable] = {}
-        self._files: dict[tuple[bool, int], list[tuple[str, str]]] = {}
+        self.units = self._file.entries.units
 
     def source(self, number: int) -> Source:
         """Where a unit's entries are: in its split unit, if that can be found."""
@@ -52,7 +73,7 @@ class DebugInfo:
         yield from filter(None, map(self._split, self.units))
 
     def _own(self, unit: Unit) -> Source:
-        return Source(unit, self._entries, self._elf.path)
+        return Source(unit, self._file.entries, self._file.elf.path)
 
     def _split(self, unit: Unit) -> Source | None:
         return self._split_units.find(unit) if unit.dwo_id is not None else None
@@ -63,8 +84,8 @@ class DebugInfo:
 
     @cached_property
     def _unit_map(self) -> IntervalMap:
-        with reading(self._elf.path, "debug info"):
-            listed = read_aranges(self._elf.read(".debug_aranges"))
+        with reading(self._file.elf.path, "debug info"):
+            listed = read_aranges(self._file.elf.read(".debug_aranges"))
             known = set(listed["owner"].tolist())
             unlisted = [unit.ranges() for unit in self.units if unit.offset not in known]
         ranges = np.frombuffer(b"".join(part.tobytes() for part in (listed, *unlisted)), RANGE)
@@ -73,10 +94,6 @@ class DebugInfo:
         owners = np.array([numbers.get(offset, -1) for offset in offsets.tolist()], np.intp)
         return IntervalMap(starts, ends, owners)
 
-    @cached_property
-    def _line_section(self) -> Bytes:
-        return self._elf.read(".debug_line")
-
     def lines_at(
         self, number: int, addresses: Addresses
     ) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
@@ -84,34 +101,17 @@ class DebugInfo:
         offset = self.units[number].line_offset
         if offset is None:
             return np.zeros(len(addresses), np.uint32), np.zeros(len(addresses), np.uint32)
-        if offset not in self._line_tables:
-            with reading(self._elf.path, "line table"):
-                self._line_tables[offset] = LineTable(self._line_section, offset)
-        return self._line_tables[offset].look_up(addresses)
+        return self._file.line_table(offset).look_up(addresses)
 
     def declaring_file(self, number: int, description: Description) -> str | None:
         """The source file of a subroutine of that unit."""
         unit, skeleton = description.file_unit, self.units[number]
-        if unit is None:
-            return None
-        is_shared = unit in self._shared_units
-        if skeleton.dwo_id is not None and not is_shared:
+        if unit and skeleton.dwo_id is not None and unit not in self._shared_units:
             unit = skeleton  # a split unit numbers files by its skeleton's table
-        if unit.line_offset is None:
+        if unit is None or unit.line_offset is None:
             return None
-        files = self._files_at(is_shared, unit.line_offset)
+        files = self._shared_units.get(unit, self._file).source_files(unit.line_offset)
         if description.file >= len(files) or not files[description.file][1]:
             return None
         directory = unit.directory or skeleton.directory or ""
         return os.path.normpath(os.path.join(directory, *files[description.file]))
-
-    def _files_at(self, is_shared: bool, offset: int) -> list[tuple[str, str]]:
-        if (is_shared, offset) not in self._files:
-            elf, lines, sections = self._elf, self._line_section, self._sections
-            if is_shared and self._supplement:
-                elf = self._supplement
-                lines, sections = elf.read(".debug_line"), _read_sections(elf)
-            with reading(elf.path, "line table"):
-                files = read_files(lines, offset, sections["str"], sections["line_str"])
-            self._files[is_shared, offset] = files
-        return self._files[is_shared, offset]

@@ -101,7 +101,7 @@ cdef class Unit:
         if kind in (UT_TYPE, UT_SPLIT_TYPE):
             return False
         if address_size != ADDRESS_SIZE:
-            raise ValueError(f"the unit at offset {self.offset:#x} has {address_size}-byte addresses")
+            raise ValueError(f"the unit at offset {self.offset:#x} has no 64-bit addresses")
         if kind in (UT_SKELETON, UT_SPLIT_COMPILE):
             self.dwo_id = read_uint(cursor, 8)
         self.table = self.sections.table_at(abbreviations, encoding)

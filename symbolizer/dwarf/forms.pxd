@@ -112,7 +112,9 @@ cdef inline int fixed_size(uint64_t form, Encoding encoding) noexcept:
     return VARIABLE_SIZE
 
 
-cdef inline int read_value(Cursor* cursor, uint64_t form, Encoding encoding, Value* value) except -1:
+cdef inline int read_value(
+    Cursor* cursor, uint64_t form, Encoding encoding, Value* value
+) except -1:
     while form == FORM_INDIRECT:
         form = read_uleb(cursor)
     value.form = form

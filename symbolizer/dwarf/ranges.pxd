@@ -77,7 +77,9 @@ cdef inline int spend(Addressing* unit) except -1:
     return 0
 
 
-cdef inline int read_pairs(Addressing* unit, Cursor cursor, bytearray found, uint64_t owner) except -1:
+cdef inline int read_pairs(
+    Addressing* unit, Cursor cursor, bytearray found, uint64_t owner
+) except -1:
     """A list in .debug_ranges."""
     cdef uint64_t base = unit.base_address, start, end
     while True:
@@ -92,7 +94,9 @@ cdef inline int read_pairs(Addressing* unit, Cursor cursor, bytearray found, uin
             add_range(found, base + start, base + end, owner)
 
 
-cdef inline int read_list(Addressing* unit, Cursor cursor, bytearray found, uint64_t owner) except -1:
+cdef inline int read_list(
+    Addressing* unit, Cursor cursor, bytearray found, uint64_t owner
+) except -1:
     """A list in .debug_rnglists."""
     cdef uint64_t base = unit.base_address, kind, start, end
     while True:
@@ -127,7 +131,9 @@ cdef inline int read_list(Addressing* unit, Cursor cursor, bytearray found, uint
         add_range(found, start, end, owner)
 
 
-cdef inline int read_ranges(Addressing* unit, Entry* entry, bytearray found, uint64_t owner) except -1:
+cdef inline int read_ranges(
+    Addressing* unit, Entry* entry, bytearray found, uint64_t owner
+) except -1:
     """Appends the entry's non-empty ranges to `found`."""
     cdef Value low = entry.values[<int>LOW_PC], high = entry.values[<int>HIGH_PC]
     cdef Value listed = entry.values[<int>RANGES]

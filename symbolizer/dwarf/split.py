@@ -43,6 +43,11 @@ class Package:
             raise BinaryError(f"{path}: not a DWARF package; make one with llvm-dwp or dwp")
         self.path = path
         self._sections = {name: memoryview(data) for name, data in _read_sections(elf).items()}
+        if len(self._sections["info"]) >= 1 << 32:
+            raise BinaryError(
+                f"{path}: holds over 4 GiB of units, more than its index can address;"
+                " use the .dwo files instead"
+            )
         with reading(path, "package index"):
             self._read_index(index)
 
