@@ -27,6 +27,8 @@ def encode_gcc(profile: SampleProfile, version: int = DEFAULT_VERSION) -> bytes:
     if version not in RELEASES:
         choices = ", ".join(f"{number} for {who}" for number, who in RELEASES.items())
         raise EncodingError(f"there is no gcov version {version}; use {choices}")
+    if version < 3:
+        profile = _without_suffixes(profile)
     used = {samples.name for samples in profile.walk()}
     used.update(name for s in profile.walk() for targets in s.calls.values() for name in targets)
     names = ["", *sorted(used, key=name_bytes)]  # GCC asserts that no name has index 0
@@ -43,6 +45,16 @@ def encode_gcc(profile: SampleProfile, version: int = DEFAULT_VERSION) -> bytes:
         _section(WORKING_SETS, (_words(0) + _counts(0)) * WORKING_SET_COUNT, version),
     )
     return b"".join(parts)
+
+
+def _without_suffixes(profile: SampleProfile) -> SampleProfile:
+    """Up to GCC 15, a name ends at its first dot, and `f._omp_fn.0` would replace `f`."""
+    if not any("." in samples.name for samples in profile.functions.values()):
+        return profile
+    merged = SampleProfile()
+    for samples in profile.functions.values():
+        merged.function(samples.name.partition(".")[0]).merge(samples)
+    return merged
 
 
 def _words(*values: int) -> bytes:

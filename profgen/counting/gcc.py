@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 
 from profgen.arrays import Column, reduce_by, rows
 from profgen.counting.adjustments import recompute_totals
 from profgen.counting.coverage import Coverage, cover
+from profgen.counting.gcc_inlining import add_share, add_spare_copies, count_inlined_calls
 from profgen.counting.gcc_names import PieceNames
 from profgen.trace.counters import Counters, Pairs
 from symbolizer.binary import Binary
@@ -84,14 +86,15 @@ class _Pieces:
                     self._calls_of_parts[site, callee] += count
 
     def joined(self) -> SampleProfile:
+        profile = SampleProfile(for_gcc=True)
+        for samples in self._pieces.values():
+            count_inlined_calls(samples)
+        copied = add_spare_copies(profile, self._pieces.values())
         # GCC will inline the whole function where only its start was inlined, and would take the
         # rest for cold if that had no counts there.
         for (site, part), calls in self._calls_of_parts.items():
-            copy = FunctionSamples(site.name)
-            copy.merge(self._pieces[part])
-            _scale(copy, calls, self._entries[part])
-            site.merge(copy)
-        profile = SampleProfile(for_gcc=True)
+            add_share(site, self._pieces[part], Fraction(calls, max(self._entries[part], 1)))
+            self._pieces[part].head -= calls * (site in copied)  # the copy has these calls
         for samples in self._pieces.values():
             profile.function(samples.name).merge(samples)
         return profile
@@ -122,14 +125,3 @@ class _Pieces:
 def _location(offset: int, discriminator: int) -> Location:
     """GCC's discriminators are plain numbers."""
     return offset, discriminator & DISCRIMINATOR_MASK
-
-
-def _scale(function: FunctionSamples, numerator: int, denominator: int) -> None:
-    def scaled(count: int) -> int:
-        return -(-count * numerator // max(denominator, 1))  # what ran stays above zero
-
-    function.head = 0
-    for samples in function.walk():
-        samples.body = {location: scaled(count) for location, count in samples.body.items()}
-        for location, targets in samples.calls.items():
-            samples.calls[location] = {name: scaled(count) for name, count in targets.items()}

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from profgen.arrays import U64
+from profgen.counting.coverage import owners_at
 from profgen.counting.timer_blocks import Blocks, Rates
 from profgen.counting.timer_calls import IndirectCalls
 from profgen.trace.counters import EMPTY_CONTEXT, EXTERNAL, NO_STACK, Counters, Pairs
@@ -18,13 +19,13 @@ SCALE = 100  # the count of a block with one sample for each instruction
 
 def estimate_flow(counters: Counters, binary: Binary) -> Counters:
     """Replaces the hits by ranges and branches without contexts."""
-    functions, hits = binary.functions, counters.hits
+    hits = counters.hits
     calls = np.array([call for _, call in counters.contexts if isinstance(call, int)], np.uint64)
-    sampled = functions.range_at(np.append(hits.firsts, calls))
-    if not (sampled >= 0).any():
+    sampled = owners_at(np.append(hits.firsts, calls), binary)
+    if not len(sampled):
         return replace(counters, hits=Pairs.empty())
 
-    blocks = Blocks(binary, functions.owners[sampled[sampled >= 0]])
+    blocks = Blocks(binary, sampled)
     places = blocks.index_of(hits.firsts)
     samples = np.bincount(places[places >= 0], hits.counts[places >= 0], len(blocks.addresses))
     rates = blocks.rates(samples.astype(np.float64))[blocks.block_of]
@@ -61,18 +62,15 @@ def _direct_calls(blocks: Blocks, rates: Rates) -> Pairs:
 
 
 def _indirect_calls(counters: Counters, binary: Binary, blocks: Blocks, rates: Rates) -> Pairs:
-    entry_of = dict(
-        zip(blocks.owners[blocks.is_entry], np.flatnonzero(blocks.is_entry), strict=True)
-    )
-    sites, entries, counts = [], [], []
-    for site, targets in IndirectCalls(binary, blocks, rates).targets(counters).items():
-        total = sum(targets.values())
-        for function, calls in targets.items():
-            if calls > 0 and function in entry_of:
-                sites.append(site)
-                entries.append(entry_of[function])
-                counts.append(SCALE * rates[site] * calls / total)
-    return _pairs(blocks.addresses[sites], blocks.addresses[entries], np.array(counts))
+    found = [
+        (site, function, calls / sum(targets.values()))
+        for site, targets in IndirectCalls(binary, blocks, rates).targets(counters).items()
+        for function, calls in targets.items()
+        if calls > 0
+    ]
+    table = np.array(found, [("site", np.intp), ("function", np.intp), ("share", np.float64)])
+    sites, entries = table["site"], binary.functions.starts[table["function"]]
+    return _pairs(blocks.addresses[sites], entries, SCALE * rates[sites] * table["share"])
 
 
 def _matched_to_entries(calls: Pairs, blocks: Blocks, rates: Rates) -> Pairs:

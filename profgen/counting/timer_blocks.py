@@ -6,48 +6,54 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profgen.arrays import U64, Indices
+from profgen.counting.gcc_names import PieceNames
 from symbolizer.binary import Binary
 from symbolizer.kinds import Kind
 
 Rates = NDArray[np.float64]
 
-ENDS_BLOCK = (Kind.RETURN, Kind.JUMP, Kind.INDIRECT_JUMP, Kind.CONDITIONAL)
+NEVER_FALL_THROUGH = (Kind.RETURN, Kind.JUMP, Kind.INDIRECT_JUMP)
 # What a block without samples is taken to have, so that flow can pass through it.
-UNSEEN_SAMPLES = 0.02
+UNSEEN_SAMPLES = 0.1
 BALANCING_ROUNDS = 200
 
 
 class Blocks:
-    """The instructions of some functions as columns, cut into blocks. Calls do not end a block."""
+    """The instructions of some functions as columns, cut into blocks. Calls do not end a block.
 
-    def __init__(self, binary: Binary, owners: NDArray[np.int32]) -> None:
+    A function is known by its range in `binary.functions`, since clones and internal functions may
+    share a name. Only a cold part belongs to another range.
+    """
+
+    def __init__(self, binary: Binary, owners: Indices) -> None:
         functions = binary.functions
-        code = binary.code.instructions(*functions.ranges_of(owners))
-        self.addresses, self.sizes, self.kinds = code
+        self.addresses, _, self.kinds = binary.code.instructions(*functions.ranges_of(owners))
         self.targets = binary.code.direct_targets(self.addresses)
         ranges = functions.range_at(self.addresses)
-        self.owners = functions.owners[ranges]
-        self.is_entry = (self.addresses == functions.starts[ranges]) & functions.is_entry[ranges]
+        is_cold = np.zeros(len(functions.starts) + 1, np.bool_)
+        is_cold[list(filter(PieceNames(binary).is_cold, set(ranges.tolist())))] = True
+        self.is_entry = (self.addresses == functions.starts[ranges]) & ~is_cold[ranges]
 
-        # For each instruction that jumps within its function, the one that it jumps to, else -1.
-        found = self.index_of(self.targets)
-        is_inside = (self.kinds != Kind.CALL) & (found >= 0) & (self.owners[found] == self.owners)
-        self.jumps_to = np.where(is_inside, found, -1)
+        found = np.where(self.kinds == Kind.CALL, -1, self.index_of(self.targets))
+        homes = np.arange(len(is_cold))
+        to_cold = (found >= 0) & is_cold[ranges[found]] & ~is_cold[ranges]
+        homes[ranges[found[to_cold]]] = ranges[to_cold]
+        self.functions = homes[ranges]
+        self.jumps_to = np.where(self.functions[found] == self.functions, found, -1)
+        """For each instruction that jumps within its function, the one it jumps to, else -1."""
 
         is_first = np.diff(ranges, prepend=-2) != 0
-        is_first[1:] |= np.isin(self.kinds[:-1], ENDS_BLOCK)
-        is_first[found[is_inside]] = True
+        is_first[1:] |= np.isin(self.kinds[:-1], (*NEVER_FALL_THROUGH, Kind.CONDITIONAL))
+        is_first[self.jumps_to[self.jumps_to >= 0]] = True
         self.firsts = np.flatnonzero(is_first)
         self.lasts = np.append(self.firsts[1:], len(is_first)) - 1
         self.block_of = np.cumsum(is_first) - 1
 
-        falls = ~np.isin(self.kinds[self.lasts], ENDS_BLOCK[:-1])
-        falls &= np.diff(ranges[self.firsts], append=-2) == 0
-        jumps = np.flatnonzero(is_inside[self.lasts])
-        self.edge_sources = np.append(np.flatnonzero(falls), jumps)
-        self.edge_targets = np.append(
-            np.flatnonzero(falls) + 1, self.block_of[found[self.lasts[jumps]]]
-        )
+        has_next = np.diff(ranges[self.firsts], append=-2) == 0
+        falls = np.flatnonzero(has_next & ~np.isin(self.kinds[self.lasts], NEVER_FALL_THROUGH))
+        jumps = np.flatnonzero(self.jumps_to[self.lasts] >= 0)
+        self.edge_sources = np.append(falls, jumps)
+        self.edge_targets = np.append(falls + 1, self.block_of[self.jumps_to[self.lasts[jumps]]])
 
     def index_of(self, addresses: U64) -> Indices:
         """The instruction at each address, or -1."""
@@ -63,7 +69,8 @@ class Blocks:
         lengths = self.lasts - self.firsts + 1
         seen = np.add.reduceat(samples, self.firsts)
         rates = _balanced((seen + UNSEEN_SAMPLES) / lengths, lengths, *self._junctions())
-        return np.where(rates * lengths > 0.5, rates, seen / lengths)
+        # Where not even half a sample is to be expected, the lack of any stands.
+        return np.where((seen > 0) | (rates * lengths > 0.5), rates, 0)
 
     def _junctions(self) -> tuple[Indices, Indices]:
         """For each block, the junction that it starts from and the one that it leads to.
@@ -72,7 +79,7 @@ class Blocks:
         """
         count = len(self.firsts)
         starts, ends = np.arange(count), count + np.arange(count)
-        outside = 2 * count + self.owners[self.firsts]
+        outside = 2 * count + self.functions[self.firsts]
         is_entered = self.is_entry[self.firsts] | ~np.isin(starts, self.edge_targets)
         leaves = ~np.isin(starts, self.edge_sources)
         leaves |= (self.kinds[self.lasts] == Kind.CONDITIONAL) & (self.jumps_to[self.lasts] < 0)

@@ -30,23 +30,22 @@ Shares = dict[int, float]
 
 
 class IndirectCalls:
-    """Sites are indices of instructions in `blocks`; functions are owners in `binary.functions`."""
+    """Sites are indices of instructions in `blocks`, and functions are as `blocks` numbers them."""
 
     def __init__(self, binary: Binary, blocks: Blocks, rates: Rates) -> None:
         """`rates` has a value for each instruction."""
-        self._binary, self._blocks, self._rates = binary, blocks, rates
-        ranges = binary.functions.range_at(blocks.targets)
-        self._callees = np.where(ranges >= 0, binary.functions.owners[ranges], -1)
-        self._entries = np.bincount(blocks.owners, rates * blocks.is_entry)
+        self._blocks, self._rates = blocks, rates
+        self._callees = binary.functions.range_at(blocks.targets)
+        self._entries = np.bincount(blocks.functions, rates * blocks.is_entry)
         self._tail_callers: dict[int, Shares] = defaultdict(lambda: defaultdict(float))
         self._indirect_exits: dict[int, list[int]] = defaultdict(list)
         self._framed = _has_frame(binary, blocks)
         leaves = (blocks.kinds != Kind.CALL) & (self._callees >= 0) & (blocks.jumps_to < 0)
         for site in np.flatnonzero(leaves & (rates > 0)).tolist():
-            self._tail_callers[self._callees[site]][int(blocks.owners[site])] += rates[site]
+            self._tail_callers[self._callees[site]][int(blocks.functions[site])] += rates[site]
         exits = (blocks.kinds == Kind.INDIRECT_JUMP) & ~self._framed & (rates > 0)
         for site in np.flatnonzero(exits).tolist():
-            self._indirect_exits[blocks.owners[site]].append(site)
+            self._indirect_exits[blocks.functions[site]].append(site)
 
     def targets(self, counters: Counters) -> dict[int, Shares]:
         """For each indirect call or tail call, the estimated calls of each target."""
@@ -78,7 +77,7 @@ class IndirectCalls:
         places = blocks.index_of(np.concatenate([hits.firsts, calls]))
         sites = blocks.index_of(calls)[contexts]
         usable = (places >= 0) & self._framed[places]
-        owners = blocks.owners[places[usable]]
+        owners = blocks.functions[places[usable]]
         times = np.concatenate([hits.counts, below])[usable]
         estimates = times * self._entries[owners] / np.bincount(owners, times + 1e-9)[owners]
 
@@ -144,7 +143,7 @@ def _has_frame(binary: Binary, blocks: Blocks) -> NDArray[np.bool_]:
     # Code that no edge leads to is padding, a switch case or a landing pad: inside the frame.
     unreached = np.delete(blocks.firsts, blocks.edge_targets)
     unreached = unreached[~blocks.is_entry[unreached]]
-    unreached = unreached[np.isin(blocks.owners[unreached], blocks.owners[sets])]
+    unreached = unreached[np.isin(blocks.functions[unreached], blocks.functions[sets])]
     pending = [*np.flatnonzero(sets[:-1]) + 1, *unreached]
     framed = [False] * len(restoring)
     while pending:

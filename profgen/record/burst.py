@@ -1,4 +1,4 @@
-"""Takes one sample of an interrupted thread by single-stepping it, and leaves no trace of that."""
+"""Takes one sample of an interrupted thread, and leaves no trace of that."""
 
 from __future__ import annotations
 
@@ -8,25 +8,15 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from profgen.record import procfs, stepper
-from profgen.record.machines import Flow, Machine
-from profgen.record.ptrace import AT_SYSCALL, SINGLESTEP, SYSCALL, Task, Tracee, signal_bit
+from profgen.record import procfs
+from profgen.record.breakpoints import DebugRegisters
+from profgen.record.machines import Machine
+from profgen.record.ptrace import AT_SYSCALL, SYSCALL, TRAP, Task, Tracee
+from profgen.record.walk import Branch, Walk
 
-# A sample has every range that starts within this many instructions. A fixed number of branches
-# would favour code with long blocks, since bursts start at random times, not at random branches.
-WINDOW = 200
-LONGEST_BURST = 1000
-# A `rep` instruction that takes more steps than this ends the burst.
-LONGEST_REPEAT = 32
-# A step may wait for a page that another thread must supply, so the wait is bounded.
-STEP_PATIENCE_NS = 50_000_000
 DEEPEST_STACK = 127  # as in perf
-
-TRAP = signal_bit(signal.SIGTRAP)
 ALL_SIGNALS = 2**64 - 1
 RED_ZONE, SIGACTION_SIZE = 128, 32
-
-Branch = tuple[int, int]
 
 
 @dataclass
@@ -49,7 +39,9 @@ class Burst:
         self._status = procfs.status(tracee.tid)
         self._mappings = procfs.mappings(tracee.tid)
 
-    def take(self, address: int, cpu: int, call_stack: bool) -> Task[Sample | None]:
+    def take(
+        self, address: int, cpu: int, debug: DebugRegisters, call_stack: bool
+    ) -> Task[Sample | None]:
         """The thread stands at `address`, and last ran on `cpu`."""
         tracee, status = self._tracee, self._status
         if status.pending & TRAP:
@@ -62,57 +54,17 @@ class Burst:
             tracee.block_signals(blocked & ~TRAP)
             if status.threads == 1:  # or a sibling could see the affinity
                 undo.enter_context(_sharing_cpu(tracee.tid, cpu))
-            branches = yield from self._step(address, call_stack)
+            with debug.breakpoint(tracee) as breakpoint:
+                walk = Walk(self._machine, tracee, self._memory, breakpoint)
+                yield from walk.follow(address, end_in_frame=call_stack)
             registers = tracee.registers()
             if call_instruction is not None:
                 yield from self._ignore_trap_again(registers, call_instruction)
+        branches = walk.branches[: walk.branches_behind] if call_stack else walk.branches
         if len(branches) < 2:
             return None
         callers = self._callers(registers[self._machine.FRAME_POINTER]) if call_stack else []
         return Sample(status.pid, self._mappings, branches, [branches[-1][1], *callers])
-
-    def _step(self, address: int, call_stack: bool) -> Task[list[Branch]]:
-        tid, memory, decode = self._tracee.tid, self._memory, self._machine.decode
-        longest = self._machine.LONGEST_INSTRUCTION
-        code = memory.read(address, longest)
-        branches: list[Branch] = []
-        executed = repeats = 0
-        while executed < LONGEST_BURST and repeats < LONGEST_REPEAT:
-            flow, size, displacement = decode(code[:longest])
-            if flow is Flow.BARRIER:
-                break
-            stepped = stepper.step(tid, memory.fd, STEP_PATIENCE_NS)
-            if stepped is None:
-                yield from self._finish_step()
-                break
-            reached, code = stepped
-            if flow is Flow.REPEAT and reached == address:
-                repeats += 1
-                continue
-            executed, repeats = executed + 1, 0
-            if flow is Flow.PLAIN or flow is Flow.REPEAT:
-                if reached != address + size and (size or not 0 < reached - address <= longest):
-                    break  # the kernel has aborted a restartable sequence
-            elif reached != address + size or flow is not Flow.CONDITIONAL:
-                if displacement is not None and reached != address + displacement:
-                    break
-                branches.append((address, reached))
-                # After a call or a tail call, the frame pointer is still the caller's.
-                if executed > WINDOW and not (call_stack and flow is Flow.JUMP):
-                    break
-            address = reached
-        return branches
-
-    def _finish_step(self) -> Task[None]:
-        """Waits for a step that was slow, or that a signal came before."""
-        tracee = self._tracee
-        yield
-        tracee.swallow_step_trap()
-        # A job-control stop may overtake the step's SIGTRAP, which would then kill the program.
-        while tracee.stop > AT_SYSCALL and procfs.status(tracee.tid).pending_for_thread & TRAP:
-            tracee.resume(SINGLESTEP)
-            yield
-            tracee.swallow_step_trap()
 
     def _callers(self, frame: int) -> list[int]:
         callers: list[int] = []

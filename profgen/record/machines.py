@@ -34,6 +34,8 @@ class Instruction(NamedTuple):
     """0 if unknown."""
     displacement: int | None = None
     """From the instruction to its target, for a direct branch."""
+    condition: int | None = None
+    """Of an x86 jump that tests the flags."""
 
 
 class Call(NamedTuple):
@@ -62,14 +64,26 @@ class Machine(ABC):
     CALLS: ClassVar[Mapping[str, int]]
     LONGEST_INSTRUCTION: ClassVar[int]
     CODE_ADDRESS_MASK: ClassVar[int]
+    SKIMMED = 64  # bytes at a time
 
     def __init__(self) -> None:
         # Keyed by the bytes, so it stays right when code is generated, unloaded or replaced.
         self.decode = lru_cache(maxsize=1 << 18)(self._decode)
+        self.skim = lru_cache(maxsize=1 << 16)(self._skim)
         self._call_names = {number: name for name, number in self.CALLS.items()}
 
     @abstractmethod
     def _decode(self, code: bytes) -> Instruction: ...
+
+    def _skim(self, code: bytes) -> tuple[int, int, Instruction | None]:
+        """Count and bytes of the instructions that just lead on, and the next if in sight."""
+        count = offset = 0
+        while offset + self.LONGEST_INSTRUCTION <= self.SKIMMED:
+            instruction = self.decode(code[offset : offset + self.LONGEST_INSTRUCTION])
+            if instruction.flow not in (Flow.PLAIN, Flow.REPEAT) or not instruction.size:
+                return count, offset, instruction
+            count, offset = count + 1, offset + instruction.size
+        return count, offset, None
 
     @abstractmethod
     def is_steppable(self, registers: list[int]) -> bool:
@@ -112,10 +126,14 @@ class X86(Machine):
     LONGEST_INSTRUCTION = 15
     CODE_ADDRESS_MASK = WORD - 1
 
-    _ENTERED_CALL, _CODE_SEGMENT, _FLAGS = 15, 17, 18
+    ENTERED_CALL, _CODE_SEGMENT, FLAGS = 15, 17, 18
     _REGISTER_COUNT, _LONG_MODE, _TRAP_FLAG = 27, 0x33, 0x100
     # These enter the kernel, expose or replace the trap flag, or start a transaction.
     _BARRIERS = ("sys", "int", "iret", "pushf", "popf", "xbegin", "lcall", "ljmp", "retf")
+    _CONDITIONS: ClassVar = {
+        "jo": 0, "jno": 1, "jb": 2, "jae": 3, "je": 4, "jne": 5, "jbe": 6, "ja": 7,
+        "js": 8, "jns": 9, "jp": 10, "jnp": 11, "jl": 12, "jge": 13, "jle": 14, "jg": 15,
+    }  # fmt: skip
 
     def __init__(self) -> None:
         super().__init__()
@@ -125,7 +143,8 @@ class X86(Machine):
         for _, size, mnemonic, operand in self._capstone.disasm_lite(code, 0, 1):
             flow = self._flow(mnemonic)
             is_direct = flow in (Flow.CONDITIONAL, Flow.JUMP) and operand[0].isdigit()
-            return Instruction(flow, size, signed(int(operand, 0)) if is_direct else None)
+            displacement = signed(int(operand, 0)) if is_direct else None
+            return Instruction(flow, size, displacement, self._CONDITIONS.get(mnemonic))
         # Extensions that capstone lacks hold no branches.
         return Instruction(Flow.PLAIN if code else Flow.BARRIER, 0)
 
@@ -145,11 +164,11 @@ class X86(Machine):
         return (
             len(registers) == self._REGISTER_COUNT
             and registers[self._CODE_SEGMENT] == self._LONG_MODE
-            and not registers[self._FLAGS] & self._TRAP_FLAG
+            and not registers[self.FLAGS] & self._TRAP_FLAG
         )
 
     def returning_call(self, tracee: Tracee, registers: list[int]) -> Call | None:
-        number = signed(registers[self._ENTERED_CALL])
+        number = signed(registers[self.ENTERED_CALL])
         if number < 0:
             return None
         if not self._follows_call(tracee, registers):  # `int 0x80`, or a new program's start

@@ -98,18 +98,18 @@ class Memory:
     """The address space of a stopped thread. Use it in a `with` block."""
 
     def __init__(self, tid: int) -> None:
-        self.fd = os.open(f"/proc/{tid}/mem", os.O_RDWR)
+        self._fd = os.open(f"/proc/{tid}/mem", os.O_RDWR)
 
     def __enter__(self) -> Memory:
         return self
 
     def __exit__(self, *_: object) -> None:
-        os.close(self.fd)
+        os.close(self._fd)
 
     def read(self, address: int, size: int) -> bytes:
         """As many of the bytes as are mapped."""
         try:
-            return os.pread(self.fd, size, address)
+            return os.pread(self._fd, size, address)
         except (OSError, OverflowError):
             return b""
 
@@ -119,4 +119,4 @@ class Memory:
         return list(memoryview(data).cast("Q")) if len(data) == 8 * count else []
 
     def write(self, address: int, data: bytes) -> None:
-        os.pwrite(self.fd, data, address)
+        os.pwrite(self._fd, data, address)

@@ -14,13 +14,14 @@ Result = TypeVar("Result")
 Task = Generator[None, None, Result]
 """Work on a tracee. It yields after resuming the thread, and goes on at the thread's next stop."""
 
-SINGLESTEP, DETACH, SYSCALL = 9, 17, 24
+PEEKUSER, POKEUSER, SINGLESTEP, DETACH, SYSCALL, SYSEMU = 3, 6, 9, 17, 24, 31
 GETSIGINFO, GETREGSET, SETREGSET, SEIZE, INTERRUPT = 0x4202, 0x4204, 0x4205, 0x4206, 0x4207
 GETSIGMASK, SETSIGMASK = 0x420A, 0x420B
 OPTION_MARK_SYSCALLS, OPTION_REPORT_EXEC = 0x1, 0x10
 EVENT_EXEC, EVENT_STOP = 4, 128
 GENERAL_REGISTERS = 1
-SIGNAL_CODE, TRAP_TRACE = 2, 2  # the index of si_code in a siginfo_t, and its value after a step
+SIGNAL_CODE = 2  # the index of si_code in a siginfo_t
+TRAP_STEP, TRAP_BREAKPOINT = 2, 4
 WAIT_FOR_THREADS = 0x40000000  # __WALL
 
 # What a stop is, as the wait status without its low byte.
@@ -36,6 +37,9 @@ _ptrace.restype = ctypes.c_long
 
 def signal_bit(number: int) -> int:
     return 1 << (number - 1)
+
+
+TRAP = signal_bit(signal.SIGTRAP)
 
 
 class Tracee:
@@ -67,12 +71,12 @@ class Tracee:
         with suppress(ProcessLookupError):
             self.resume(DETACH)
 
-    def swallow_step_trap(self) -> None:
-        """If the stop is the end of a single step, its SIGTRAP is not the program's."""
+    def swallow_own_trap(self) -> None:
+        """The SIGTRAP of a step or a hardware breakpoint is not the program's."""
         if self.signal == signal.SIGTRAP:
             info = (ctypes.c_int * 32)()
             self._request(GETSIGINFO, 0, info)
-            if info[SIGNAL_CODE] == TRAP_TRACE:
+            if info[SIGNAL_CODE] in (TRAP_STEP, TRAP_BREAKPOINT):
                 self.signal = 0
 
     def registers(self) -> list[int]:
@@ -87,6 +91,13 @@ class Tracee:
     def set_register_set(self, kind: int, data: bytes) -> None:
         buffer = ctypes.create_string_buffer(data)
         self._request(SETREGSET, kind, (ctypes.c_size_t * 2)(ctypes.addressof(buffer), len(data)))
+
+    def peek_user(self, word: int) -> int:
+        """One x86 register. It gives -1 for a dead thread, which the next request will report."""
+        return int(_ptrace(PEEKUSER, self.tid, 8 * word, 0))
+
+    def poke_user(self, word: int, value: int) -> None:
+        self._request(POKEUSER, 8 * word, value)
 
     def blocked_signals(self) -> int:
         mask = ctypes.c_uint64()

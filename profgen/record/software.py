@@ -16,6 +16,7 @@ from contextlib import suppress
 
 from profgen.errors import ProfgenError
 from profgen.record import procfs, ptrace, syscalls
+from profgen.record.breakpoints import DebugRegisters
 from profgen.record.burst import Burst, CannotStep, Sample
 from profgen.record.launch import Launcher, start_idle_process
 from profgen.record.machines import this_machine
@@ -51,6 +52,7 @@ class Sampler:
     def __init__(self, launcher: Launcher, overhead: float, call_stacks: bool) -> None:
         self._launcher, self._call_stacks = launcher, call_stacks
         self._machine = this_machine()
+        self._debug = DebugRegisters(self._machine)
         self.pacer = Pacer(overhead)
         self._visits: dict[int, tuple[Tracee, Task[None]]] = {}
         self._held: list[Tracee] = []
@@ -127,7 +129,9 @@ class Sampler:
         elif not tracee.signal and not tracee.must_leave:
             with procfs.Memory(tracee.tid) as memory:
                 burst = Burst(machine, tracee, memory)
-                sample = yield from burst.take(registers[machine.PC], cpu, self._call_stacks)
+                sample = yield from burst.take(
+                    registers[machine.PC], cpu, self._debug, self._call_stacks
+                )
             if sample:
                 self._samples.append(sample)
 

@@ -1,6 +1,6 @@
-def step(tid: int, memory: int, patience_ns: int) -> tuple[int, bytes] | None:
-    """Steps a stopped tracee. Gives the address reached and up to 15 bytes of the code there.
+def advance(tid: int, request: int, trap_code: int, patience_ns: int) -> int | None:
+    """Resumes a tracee with a ptrace request, and gives the address of its next SIGTRAP.
 
-    None if the thread stops for another reason, or not within `patience_ns` (under a second): the
-    caller must then wait for it. `memory` is its open /proc/TID/mem. SIGCHLD must be blocked.
+    None if the thread stops for anything but a trap with that `si_code`, or not within
+    `patience_ns` (under a second): the caller must then wait for it. SIGCHLD must be blocked.
     """

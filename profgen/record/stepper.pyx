@@ -1,16 +1,15 @@
 # cython: language_level=3
-"""One single step. It runs cold, after a context switch, and in Python it took twice as long."""
+"""Resumes a tracee up to its next trap. This runs cold, after a context switch, so Python is slow."""
 
 from libc.errno cimport EAGAIN, errno
 from libc.stdint cimport uint64_t
 from posix.time cimport timespec
-from posix.unistd cimport pread
 
 import os
 
 
 cdef extern from "<signal.h>" nogil:
-    enum: SIGCHLD, SIGTRAP, TRAP_TRACE
+    enum: SIGCHLD, SIGTRAP
     ctypedef struct sigset_t:
         pass
     ctypedef struct siginfo_t:
@@ -23,26 +22,24 @@ cdef extern from "<signal.h>" nogil:
 
 
 cdef extern from "<sys/ptrace.h>" nogil:
-    enum: PTRACE_SINGLESTEP, PTRACE_GETSIGINFO
+    enum: PTRACE_GETSIGINFO
     long ptrace(int, int, void*, void*)
 
 
-def step(int tid, int memory, long patience_ns):
+def advance(int tid, int request, int trap_code, long patience_ns):
     cdef siginfo_t info
     cdef sigset_t child
     cdef timespec patience
-    cdef char code[15]
     patience.tv_sec, patience.tv_nsec = 0, patience_ns
     sigemptyset(&child)
     sigaddset(&child, SIGCHLD)
 
-    if ptrace(PTRACE_SINGLESTEP, tid, NULL, NULL) < 0:
+    if ptrace(request, tid, NULL, NULL) < 0:
         raise OSError(errno, os.strerror(errno))
     # This fails until the thread has stopped, and unlike waitpid it leaves the stop to be reported.
     while ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0:
         if sigtimedwait(&child, NULL, &patience) < 0 and errno == EAGAIN:
             return None
-    if info.si_signo != SIGTRAP or info.si_code != TRAP_TRACE:
+    if info.si_signo != SIGTRAP or info.si_code != trap_code:
         return None
-    cdef ssize_t size = pread(memory, code, sizeof(code), <uint64_t>info.si_addr)
-    return <uint64_t>info.si_addr, code[:max(size, 0)]
+    return <uint64_t>info.si_addr

@@ -1,6 +1,8 @@
 """Makes recordings, and reads them back without the help of profgen's reader."""
 
 import re
+import subprocess
+import sys
 from collections import Counter
 
 from tests.support import profgen, run, tool
@@ -11,6 +13,18 @@ BRANCH = re.compile(r"(0x\w+)/(0x\w+)/")
 
 def record(output, *command, flags=(), **settings):
     return profgen("record", "--method=software", *flags, "-o", output, "--", *command, **settings)
+
+
+def record_without_breakpoints(output, *command):
+    """As on a hypervisor that ignores debug registers: threads run off, and then are stepped."""
+    script = (
+        "import sys, profgen.cli.main as cli, profgen.record.breakpoints as breakpoints;"
+        "breakpoints.ENABLED = 0; sys.exit(cli.console())"
+    )
+    flags = ["record", "--method=software", "--overhead=5000", "-o", output, "--"]
+    return subprocess.run(
+        [sys.executable, "-c", script, *flags, *command], capture_output=True, text=True, timeout=60
+    )
 
 
 def samples(recording, binary):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.record.recordings import branches_by_function, record
+from tests.record.recordings import branches_by_function, record, record_without_breakpoints
 from tests.support import PROFGEN
 
 # Each with the functions that must have been sampled.
@@ -44,6 +44,12 @@ def test_same_output_and_status(built, tmp_path, name):
     recorded = record(recording, program, name, flags=["--overhead=5000"], cwd=tmp_path)
     assert (recorded.stdout, recorded.returncode) == (alone.stdout, alone.returncode)
     assert set(BEHAVIOURS[name]) <= set(branches_by_function(recording, program))
+
+
+@pytest.mark.parametrize("name", ["trap_flag", "ignored_trap", "faults", "timer_signals"])
+def test_where_breakpoints_do_not_work(built, tmp_path, name):
+    done = record_without_breakpoints(tmp_path / "perf.txt", built("behaviours"), name)
+    assert (done.stdout, done.returncode) == ("done\n", 0)
 
 
 def test_threads_that_ignore_sigtrap_are_left_alone(built, tmp_path):

@@ -1,7 +1,10 @@
 """Instructions are classified from their bytes, which were taken from the GNU assembler."""
 
 import pytest
+from hypothesis import given
+from hypothesis.strategies import integers
 
+from profgen.record.breakpoints import holds
 from profgen.record.machines import X86, AArch64, Flow
 
 
@@ -31,7 +34,19 @@ from profgen.record.machines import X86, AArch64, Flow
     ],
 )
 def test_x86(code, flow, displacement):
-    assert X86().decode(bytes.fromhex(code + "9090")) == (flow, len(code) // 2, displacement)
+    assert X86().decode(bytes.fromhex(code + "9090"))[:3] == (flow, len(code) // 2, displacement)
+
+
+@given(integers(-128, 127), integers(-128, 127))
+def test_conditions_after_a_comparison(a, b):
+    difference = (a - b) % 256
+    below, overflow = a % 256 < b % 256, not -128 <= a - b < 128
+    parity, sign = difference.bit_count() % 2 == 0, difference >= 128
+    flags = below | parity << 2 | (a == b) << 6 | sign << 7 | overflow << 11 | 0x202
+    expected = [overflow, below, a == b, below or a == b, sign, parity, a < b, a <= b]
+    for opcode in range(0x70, 0x80):
+        condition = X86().decode(bytes([opcode, 0])).condition
+        assert holds(condition, flags) == (expected[opcode >> 1 & 7] != opcode % 2)
 
 
 def test_an_unknown_x86_instruction_is_plain_and_unmapped_code_a_barrier():
@@ -62,4 +77,4 @@ def test_an_unknown_x86_instruction_is_plain_and_unmapped_code_a_barrier():
     ],
 )
 def test_aarch64(word, flow, displacement):
-    assert AArch64().decode(word.to_bytes(4, "little")) == (flow, 4, displacement)
+    assert AArch64().decode(word.to_bytes(4, "little"))[:3] == (flow, 4, displacement)
