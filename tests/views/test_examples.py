@@ -1,0 +1,45 @@
+"""The example notebook, and the examples in the pages about exploring."""
+
+import re
+import shlex
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from profgen.cli.main import main
+from tests.support import ROOT, TESTDATA
+
+DOCS = ROOT / "docs"
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A folder to write in, where the examples find their inputs."""
+    (tmp_path / "testdata").symlink_to(TESTDATA)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_the_notebook_runs_and_draws():
+    notebook = nbformat.read(DOCS / "example.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=120).execute(cwd=str(DOCS))
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    ]
+    pages = [data.get("text/html", "") for data in shown]
+    assert any("<details" in page for page in pages)
+    assert not any("no rows" in page for page in pages)
+    assert any("application/vnd.plotly.v1+json" in data for data in shown)
+
+
+def test_the_library_page(checkout):
+    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "library.md").read_text(), re.DOTALL)
+    exec("\n".join(blocks), {})
+    assert (checkout / "contexts.graphml").stat().st_size
+
+
+def test_the_commands_of_the_exploring_page(checkout):
+    page = (DOCS / "exploring.md").read_text().replace("\\\n", "")
+    commands = re.findall(r"^    profgen (.*)", page, re.MULTILINE)
+    assert {main(shlex.split(command)) for command in commands} == {0}
