@@ -15,6 +15,8 @@ Rates = NDArray[np.float64]
 NEVER_FALL_THROUGH = (Kind.RETURN, Kind.JUMP, Kind.INDIRECT_JUMP)
 # What a block without samples is taken to have, so that flow can pass through it.
 UNSEEN_SAMPLES = 0.1
+FAINTEST = 0.25  # unless flow makes this many samples likely, a block without any stays at zero
+NEGLIGIBLE = 1e-12
 BALANCING_ROUNDS = 200
 
 
@@ -54,6 +56,9 @@ class Blocks:
         jumps = np.flatnonzero(self.jumps_to[self.lasts] >= 0)
         self.edge_sources = np.append(falls, jumps)
         self.edge_targets = np.append(falls + 1, self.block_of[self.jumps_to[self.lasts[jumps]]])
+        self.has_way_in = self.is_entry[self.firsts]
+        """False for padding, landing pads and the cases of a switch table."""
+        self.has_way_in[self.edge_targets] = True
 
     def index_of(self, addresses: U64) -> Indices:
         """The instruction at each address, or -1."""
@@ -68,9 +73,9 @@ class Blocks:
         """
         lengths = self.lasts - self.firsts + 1
         seen = np.add.reduceat(samples, self.firsts)
-        rates = _balanced((seen + UNSEEN_SAMPLES) / lengths, lengths, *self._junctions())
-        # Where not even half a sample is to be expected, the lack of any stands.
-        return np.where((seen > 0) | (rates * lengths > 0.5), rates, 0)
+        unseen = np.where(self.has_way_in, UNSEEN_SAMPLES, NEGLIGIBLE)
+        rates = _balanced((seen + unseen) / lengths, lengths, *self._junctions())
+        return np.where((seen > 0) | (rates * lengths > FAINTEST), rates, 0)
 
     def _junctions(self) -> tuple[Indices, Indices]:
         """For each block, the junction that it starts from and the one that it leads to.
@@ -80,7 +85,7 @@ class Blocks:
         count = len(self.firsts)
         starts, ends = np.arange(count), count + np.arange(count)
         outside = 2 * count + self.functions[self.firsts]
-        is_entered = self.is_entry[self.firsts] | ~np.isin(starts, self.edge_targets)
+        is_entered = self.is_entry[self.firsts] | ~self.has_way_in
         leaves = ~np.isin(starts, self.edge_sources)
         leaves |= (self.kinds[self.lasts] == Kind.CONDITIONAL) & (self.jumps_to[self.lasts] < 0)
         junctions = _components(
@@ -110,7 +115,7 @@ def _balanced(rates: Rates, lengths: Indices, starts: Indices, ends: Indices) ->
     flows, give = rates[links], 1 / lengths[links]
 
     def totals(where: Indices, values: Rates) -> Rates:
-        return np.add(np.bincount(where, values, len(junctions)), 1e-12, dtype=np.float64)
+        return np.add(np.bincount(where, values, len(junctions)), NEGLIGIBLE, dtype=np.float64)
 
     for _ in range(BALANCING_ROUNDS):
         inflow, outflow = totals(ends, flows), totals(starts, flows)

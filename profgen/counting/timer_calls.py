@@ -39,7 +39,7 @@ class IndirectCalls:
         self._entries = np.bincount(blocks.functions, rates * blocks.is_entry)
         self._tail_callers: dict[int, Shares] = defaultdict(lambda: defaultdict(float))
         self._indirect_exits: dict[int, list[int]] = defaultdict(list)
-        self._framed = _has_frame(binary, blocks)
+        self._framed = _has_frame(binary, blocks, rates)
         leaves = (blocks.kinds != Kind.CALL) & (self._callees >= 0) & (blocks.jumps_to < 0)
         for site in np.flatnonzero(leaves & (rates > 0)).tolist():
             self._tail_callers[self._callees[site]][int(blocks.functions[site])] += rates[site]
@@ -130,7 +130,7 @@ class IndirectCalls:
         return {function: count * kept for function, count in others.items()}
 
 
-def _has_frame(binary: Binary, blocks: Blocks) -> NDArray[np.bool_]:
+def _has_frame(binary: Binary, blocks: Blocks, rates: Rates) -> NDArray[np.bool_]:
     """For each instruction, whether the frame pointer is its function's own when it starts."""
     sets, restores = (
         _matching(binary, blocks, pattern) for pattern in FRAME_CODE[binary.layout.machine]
@@ -140,9 +140,8 @@ def _has_frame(binary: Binary, blocks: Blocks) -> NDArray[np.bool_]:
         successors[source].append(target)
     firsts, lasts, restoring = blocks.firsts.tolist(), blocks.lasts.tolist(), restores.tolist()
 
-    # Code that no edge leads to is padding, a switch case or a landing pad: inside the frame.
-    unreached = np.delete(blocks.firsts, blocks.edge_targets)
-    unreached = unreached[~blocks.is_entry[unreached]]
+    # Code that ran though no edge leads to it is a switch case or a landing pad: inside the frame.
+    unreached = blocks.firsts[~blocks.has_way_in & (rates[blocks.firsts] > 0)]
     unreached = unreached[np.isin(blocks.functions[unreached], blocks.functions[sets])]
     pending = [*np.flatnonzero(sets[:-1]) + 1, *unreached]
     framed = [False] * len(restoring)
