@@ -15,12 +15,7 @@ Column = NDArray[Any]
 
 def group(keys: Sequence[Column]) -> tuple[list[Column], Indices]:
     """The distinct rows of `keys` in ascending order, and for each row which of them it is."""
-    order = np.lexsort(keys[::-1])
-    is_first = np.zeros(len(order), bool)
-    is_first[:1] = True
-    for key in keys:
-        ordered = key[order]
-        is_first[1:] |= ordered[1:] != ordered[:-1]
+    order, is_first = _sort(keys)
     groups = np.empty(len(order), np.intp)
     groups[order] = np.cumsum(is_first) - 1
     return [key[order[is_first]] for key in keys], groups
@@ -28,10 +23,41 @@ def group(keys: Sequence[Column]) -> tuple[list[Column], Indices]:
 
 def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> list[Column]:
     """The distinct rows of `keys` in ascending order, then the sum (or `how`) of their counts."""
-    distinct, groups = group(keys)
-    result = np.zeros(len(distinct[0]), np.uint64)
-    how.at(result, groups, counts)
-    return [*distinct, result]
+    order, is_first = _sort(keys)
+    starts = np.flatnonzero(is_first)
+    return [*(key[order[starts]] for key in keys), how.reduceat(counts[order], starts)]
+
+
+def run_starts(column: Column) -> Indices:
+    return np.flatnonzero(_differs(column))
+
+
+def _differs(column: Column) -> NDArray[np.bool_]:
+    """From the value before."""
+    result = np.ones(len(column), bool)
+    np.not_equal(column[1:], column[:-1], out=result[1:])
+    return result
+
+
+def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
+    """The order of the rows, and which of them, so ordered, differ from the one before."""
+    size = len(keys[0])
+    spans = [(key.min(), (int(key.max()) - int(key.min())).bit_length()) for key in keys if size]
+    index_bits = size.bit_length()
+    if not size or sum(bits for _, bits in spans) + index_bits > 64:
+        order = np.lexsort(keys[::-1])
+        return order, np.logical_or.reduce([_differs(key[order]) for key in keys])
+    # Sorting plain numbers is ten times as fast, so each row is packed into one, with its index.
+    packed = np.zeros(size, np.uint64)
+    for key, (least, bits) in zip(keys, spans, strict=True):
+        packed <<= bits
+        packed |= (key - least).astype(np.uint64, copy=False)
+    packed <<= index_bits
+    packed |= np.arange(size, dtype=np.uint64)
+    packed.sort()
+    is_first = _differs(packed >> index_bits)
+    packed &= (1 << index_bits) - 1
+    return packed.view(np.intp), is_first
 
 
 def rows(columns: Sequence[Column]) -> zip[tuple[Any, ...]]:

@@ -154,9 +154,7 @@ def _from_profile(binary: Binary, path: PathLike, options: Options) -> Profile:
     if profile.flat_contexts:
         from profgen.counting.contexts import reprocess_contexts
 
-        md5_names = profile.md5_names
-        profile = reprocess_contexts(profile, binary, options)
-        profile.md5_names = md5_names
+        profile = reprocess_contexts(profile, os.fspath(path), binary, options)
     elif options.trim_cold_profile:
         drop_cold_functions(profile, options)
     finish(profile, binary, options)

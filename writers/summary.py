@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from writers.model import DUPLICATED_INTO_BASE, MAX_COUNT, FunctionSamples, SampleProfile
@@ -54,7 +54,7 @@ def summarize(profile: SampleProfile) -> Summary:
     """The summary that a file holds: flat contexts are merged by function first."""
     functions = profile.functions.values()
     is_merged = profile.flat_contexts and not profile.summary_by_context
-    return summarize_functions(merged_by_name(functions) if is_merged else functions)
+    return summarize_functions(_merged_by_name(functions) if is_merged else functions)
 
 
 def summarize_functions(functions: Iterable[FunctionSamples]) -> Summary:
@@ -67,6 +67,10 @@ def summarize_functions(functions: Iterable[FunctionSamples]) -> Summary:
         for inlined in samples.inlinees.values():
             if not inlined.attributes & DUPLICATED_INTO_BASE:
                 pending.append(inlined)
+    return summarize_counts(counts, heads)
+
+
+def summarize_counts(counts: Sequence[int], heads: Sequence[int] = ()) -> Summary:
     frequencies = Counter(counts)
     return Summary(
         total_count=min(sum(counts), MAX_COUNT),
@@ -78,7 +82,7 @@ def summarize_functions(functions: Iterable[FunctionSamples]) -> Summary:
     )
 
 
-def merged_by_name(functions: Iterable[FunctionSamples]) -> Iterator[FunctionSamples]:
+def _merged_by_name(functions: Iterable[FunctionSamples]) -> Iterator[FunctionSamples]:
     groups = defaultdict(list)
     for samples in functions:
         groups[samples.name].append(samples)

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from profgen.errors import ProfgenError, as_profgen_error
+from profgen.printable import printable
 
 # Each is a module of this package with `run(arguments) -> int`.
 SUBCOMMANDS = ("record", "show", "report", "merge", "overlap")
@@ -23,8 +24,7 @@ class StderrHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in record.getMessage())
-        print(f"profgen: {level}{text}", file=sys.stderr)
+        print(f"profgen: {level}{printable(record.getMessage())}", file=sys.stderr)
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -2,26 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 
 import networkx as nx
+import numpy as np
 
-from profgen.context.trie import ROOT, ContextTrie
-from profgen.counting.adjustments import entry_estimate
+from profgen.arrays import reduce_by, rows
+from profgen.context.trie import ROOT
+from profgen.context.unfolding import UnfoldingTrie
 from writers.model import name_bytes
 
 
-def call_weight(trie: ContextTrie, node: int) -> int:
-    """How often a context was entered, by its own account or by its caller's."""
-    callee, caller = trie.samples.get(node), trie.samples.get(trie.parent(node))
-    if callee is None or caller is None:
-        return 0
-    targets = caller.calls.get(trie.callsite(node))
-    return max(entry_estimate(callee), targets.get(callee.name, 0) if targets else 0)
-
-
-def top_down_order(trie: ContextTrie, cold: int, *, sort_cycles: bool) -> Iterator[str]:
+def top_down_order(trie: UnfoldingTrie, cold: int, *, sort_cycles: bool) -> Iterator[str]:
     graph = _call_graph(trie, cold)
     discovery = {name: rank for rank, name in enumerate(nx.dfs_preorder_nodes(graph))}
     for component in reversed(list(nx.strongly_connected_components(graph))):
@@ -29,19 +21,30 @@ def top_down_order(trie: ContextTrie, cold: int, *, sort_cycles: bool) -> Iterat
         yield from _by_heaviest_calls(graph, members) if sort_cycles and members[1:] else members
 
 
-def _call_graph(trie: ContextTrie, cold: int) -> nx.DiGraph[str]:
+def _call_graph(trie: UnfoldingTrie, cold: int) -> nx.DiGraph[str]:
     """Nodes and successors are in name order, which networkx's traversals then follow."""
-    weights: Counter[tuple[str, str]] = Counter()
-    for parent, node in trie.graph.edges:
-        if parent != ROOT:
-            weights[trie.function(parent), trie.function(node)] += call_weight(trie, node)
-    names = sorted({trie.function(node) for node in trie.graph if node != ROOT}, key=name_bytes)
-    rank = {name: index for index, name in enumerate(names)}
+    table = trie.table
+    is_context = table.has_samples.copy()  # as opposed to a mere call target
+    is_context[table.parents[1:]] = True
+    callees = np.flatnonzero(is_context & (table.parents > ROOT))
+    callers = table.parents[callees]
+    weights = trie.row_entry_counts[callees] * (
+        table.has_samples[callees] & table.has_samples[callers]
+    )
+
+    used = set(table.functions[1:][is_context[1:]].tolist())
+    in_order = sorted(used, key=lambda function: name_bytes(table.names[function]))
+    names = [table.names[function] for function in in_order]
+    ranks = np.zeros(len(table.names), np.intp)
+    ranks[in_order] = np.arange(len(in_order))
+    calls = reduce_by([ranks[table.functions[callers]], ranks[table.functions[callees]]], weights)
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(names)
-    for caller, callee in sorted(weights, key=lambda call: rank[call[1]]):
-        if not cold or weights[caller, callee] > cold:
-            graph.add_edge(caller, callee, weight=weights[caller, callee])
+    graph.add_weighted_edges_from(
+        (names[caller], names[callee], weight)
+        for caller, callee, weight in rows(calls)
+        if not cold or weight > cold
+    )
     return graph
 
 

@@ -2,33 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from profgen.arrays import Indices
 from profgen.context.nesting import nest_trie
-from profgen.context.preinliner import SizeOf, count_of_records, preinline
+from profgen.context.preinliner import Preinliner
 from profgen.context.sizes import ContextSizes
+from profgen.context.table import ContextTable
 from profgen.context.thresholds import Thresholds
-from profgen.context.trie import ContextTrie
 from profgen.context.trimming import drop_cold, merge_cold
+from profgen.context.unfolding import UnfoldingTrie
 from profgen.options import Options
 from symbolizer.binary import Binary
 from symbolizer.probes import Probes
 from writers.model import SampleProfile
-from writers.summary import merged_by_name, summarize_functions
+from writers.summary import summarize_counts
 
 
 def process_contexts(
-    trie: ContextTrie, functions: Indices, probes: Probes | None, binary: Binary, options: Options
+    table: ContextTable, functions: Indices, probes: Probes | None, binary: Binary, options: Options
 ) -> SampleProfile:
     """`functions` are those that were profiled, and `probes` theirs."""
-    thresholds = Thresholds.of(summarize_functions(merged_by_name(trie.samples.values())), options)
+    thresholds = Thresholds.of(summarize_counts(table.counts_by_function()), options)
+    trie = UnfoldingTrie(table)
     preinlining = options.csspgo_preinliner
     if preinlining:
-        size_of: SizeOf = count_of_records
+        size_of: Callable[[int], int] = trie.record_count
         if options.use_context_cost_for_preinliner:
-            size_of = ContextSizes(binary, functions, probes).size
-        preinline(trie, size_of, thresholds, options)
+            size_of = partial(ContextSizes(binary, functions, probes).size, trie)
+        Preinliner(trie, size_of, thresholds, options).run()
+    else:
+        contexts = np.flatnonzero(table.has_samples).tolist()
+        trie.samples = trie.merged_samples([trie.node_of(row) for row in contexts])
 
     merging = options.csprof_merge_cold_context
     if not preinlining if merging is None else merging:

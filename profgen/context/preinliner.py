@@ -7,25 +7,14 @@ compiler, which sees one module at a time, cannot do that across modules.
 from __future__ import annotations
 
 import heapq
-from collections import defaultdict
 from collections.abc import Callable
 
-from profgen.context.call_order import call_weight, top_down_order
+from profgen.context.call_order import top_down_order
 from profgen.context.thresholds import Thresholds
-from profgen.context.trie import ROOT, ContextTrie
+from profgen.context.trie import ROOT
+from profgen.context.unfolding import UnfoldingTrie
 from profgen.options import Options
-from writers.model import NO_LOCATION, SHOULD_BE_INLINED, WAS_INLINED, FunctionSamples, guid
-
-SizeOf = Callable[[ContextTrie, int], int]
-
-
-def count_of_records(trie: ContextTrie, node: int) -> int:
-    """The size to use when the binary's is not wanted."""
-    return len(trie.samples[node].body)
-
-
-def preinline(trie: ContextTrie, size_of: SizeOf, thresholds: Thresholds, options: Options) -> None:
-    _Preinliner(trie, size_of, thresholds, options).run()
+from writers.model import NO_LOCATION, SHOULD_BE_INLINED, WAS_INLINED, guid
 
 
 class _Candidate(tuple[int, int, int, int]):
@@ -36,32 +25,35 @@ class _Candidate(tuple[int, int, int, int]):
     node: int
 
 
-class _Preinliner:
+class Preinliner:
     def __init__(
-        self, trie: ContextTrie, size_of: SizeOf, thresholds: Thresholds, options: Options
-    ):
+        self,
+        trie: UnfoldingTrie,
+        size_of: Callable[[int], int],
+        thresholds: Thresholds,
+        options: Options,
+    ) -> None:
         self._trie, self._size_of = trie, size_of
         self._thresholds, self._options = thresholds, options
-        # Where each profile is that has been neither inlined nor merged into another.
-        self._undecided = {samples: node for node, samples in trie.samples.items()}
+        self._inlined: set[int] = set()
 
     def run(self) -> None:
-        trie = self._trie
-        by_function = defaultdict(list)
-        for node in trie.top_down():
-            if node in trie.samples:
-                by_function[trie.function(node)].append(trie.samples[node])
+        """Leaves samples on the bases, and on the contexts that are inlined into them."""
+        trie, bases = self._trie, []
+        by_function = trie.rows_by_function()
         sort_cycles = self._options.sort_profiled_scc_member
-        for name in list(top_down_order(trie, self._thresholds.cold, sort_cycles=sort_cycles)):
+        for name in top_down_order(trie, self._thresholds.cold, sort_cycles=sort_cycles):
             base = None
-            for samples in by_function[name]:
-                if samples in self._undecided:
-                    base = self._promote(self._undecided[samples])
+            for row in by_function.pop(name, ()):
+                node = trie.node_of(row)
+                if trie.owners.get(node) == row and node not in self._inlined:
+                    base = self._promote(node)
             if base is not None:
+                bases.append(base)
                 self._inline_into(base)
-        for node in self._undecided.values():
-            if trie.parent(node) != ROOT:
-                del trie.samples[node]
+        trie.samples = trie.merged_samples([*bases, *self._inlined])
+        for node in self._inlined:
+            trie.samples[node].attributes |= SHOULD_BE_INLINED
 
     def _promote(self, node: int) -> int:
         """Moves a context, with all below it, to the top level. Returns its function's base."""
@@ -69,49 +61,45 @@ class _Preinliner:
         if trie.parent(node) == ROOT:
             return node
         origin = (trie.parent(node), trie.callsite(node), trie.function(node))
+        # A recursive context may merge into its own callers, which unfolding would not notice.
+        is_recursive = self._is_under(node, origin[2])
         trie.detach(node)
         pending = [(node, ROOT, NO_LOCATION)]
         while pending:
             source, parent, callsite = pending.pop()
             place = (parent, callsite, trie.function(source))
             if place == origin and self._is_lost_with_origin(source):
-                del self._undecided[trie.samples[source]]
                 trie.remove(source)
             elif (target := trie.find(*place)) is None:
                 trie.attach(source, parent, callsite)
             else:
-                self._merge(source, target)
-                for child in reversed(trie.children(source)):
-                    trie.detach(child)
-                    pending.append((child, target, trie.callsite(child)))
-                trie.remove(source)
+                if is_recursive or not trie.is_folded(source):
+                    trie.unfold(target)
+                    for child in reversed(trie.children(source)):
+                        trie.detach(child)
+                        pending.append((child, target, trie.callsite(child)))
+                trie.absorb(target, source)
         return trie.child(ROOT, NO_LOCATION, origin[2])
+
+    def _is_under(self, node: int, function: str) -> bool:
+        trie = self._trie
+        while trie.parent(node) != ROOT:
+            node = trie.parent(node)
+        return trie.function(node) == function
 
     def _is_lost_with_origin(self, node: int) -> bool:
         """llvm-profgen removes a moved node last, and with it whatever has just taken its place.
 
         When recursion is folded that can only be a bare head count, which profgen then drops too.
         """
-        samples = self._trie.samples.get(node)
-        is_bare_head = samples is not None and not samples.body and not self._trie.children(node)
-        return is_bare_head and self._options.compress_recursion != 0
-
-    def _merge(self, source: int, target: int) -> None:
-        samples = self._trie.samples
-        moved = samples.get(source)
-        if moved is None:
-            return
-        if target in samples:
-            samples[target].merge(moved)
-            samples[target].attributes |= moved.attributes & SHOULD_BE_INLINED
-            self._undecided.pop(moved, None)
-        else:
-            samples[target] = moved
-            self._undecided[moved] = target
+        trie = self._trie
+        if self._options.compress_recursion == 0 or node not in trie.owners or trie.children(node):
+            return False
+        return not trie.table.totals[trie.members[node]].any()
 
     def _inline_into(self, base: int) -> None:
-        trie, options = self._trie, self._options
-        used = self._size_of(trie, base)
+        options = self._options
+        used = self._size_of(base)
         budget = used * options.sample_profile_inline_growth_limit
         budget = min(budget, options.sample_profile_inline_limit_max)
         budget = max(budget, options.sample_profile_inline_limit_min)
@@ -119,25 +107,24 @@ class _Preinliner:
         self._add_candidates(candidates, base)
         while candidates and used < budget:
             best = heapq.heappop(candidates)
-            samples, (_, negated_weight, size, _) = trie.samples[best.node], best
-            if self._is_worth_inlining(samples, -negated_weight, size):
-                samples.attributes |= SHOULD_BE_INLINED
-                self._undecided.pop(samples, None)
+            _, negated_weight, size, _ = best
+            if self._is_worth_inlining(best.node, -negated_weight, size):
+                self._inlined.add(best.node)
                 used += size
                 self._add_candidates(candidates, best.node)
 
     def _add_candidates(self, candidates: list[_Candidate], caller: int) -> None:
         trie = self._trie
         for node in trie.children(caller):
-            if node in trie.samples:
-                size, name = self._size_of(trie, node), trie.function(node)
-                candidate = _Candidate((size > 0, -call_weight(trie, node), size, -guid(name)))
+            if node in trie.owners:
+                size, name = self._size_of(node), trie.function(node)
+                candidate = _Candidate((size > 0, -trie.entry_count(node), size, -guid(name)))
                 candidate.node = node
                 heapq.heappush(candidates, candidate)
 
-    def _is_worth_inlining(self, samples: FunctionSamples, weight: int, size: int) -> bool:
+    def _is_worth_inlining(self, node: int, weight: int, size: int) -> bool:
         options, cold = self._options, self._thresholds.cold
-        was_inlined = bool(samples.attributes & WAS_INLINED)
+        was_inlined = bool(self._trie.table.attributes[self._trie.owners[node]] & WAS_INLINED)
         if options.csspgo_replay_preinline:
             return was_inlined
         threshold = options.sample_profile_cold_inline_threshold

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import networkx as nx
 
@@ -100,11 +100,6 @@ class ContextTrie:
         if len(children) > 1:
             children.sort(key=lambda child: sibling_rank(*self._keys[child][1:]))
         return children
-
-    def top_down(self, start: int = ROOT) -> Iterator[int]:
-        """The nodes below `start`, breadth first, in sibling order."""
-        for _, node in nx.generic_bfs_edges(self.graph, start, neighbors=self.children):
-            yield node
 
     def detach(self, node: int) -> None:
         """Cuts `node` from its parent. Its subtree stays readable until it is removed."""

@@ -14,11 +14,3 @@ def raise_to_call_counts(samples: FunctionSamples) -> None:
 def recompute_totals(samples: FunctionSamples) -> None:
     for each in reversed(list(samples.walk())):
         each.total = sum(each.body.values()) + sum(i.total for i in each.inlinees.values())
-
-
-def entry_estimate(samples: FunctionSamples) -> int:
-    """How often a function was entered in some context."""
-    if samples.head:
-        return samples.head
-    first = samples.body[min(samples.body)] if samples.body else 0
-    return first or int(samples.total > 0)

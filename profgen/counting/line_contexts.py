@@ -4,74 +4,84 @@ from __future__ import annotations
 
 from typing import cast
 
-import networkx as nx
 import numpy as np
 
-from profgen.arrays import reduce_by, rows
-from profgen.context.trie import ROOT, ContextTrie
-from profgen.counting.adjustments import entry_estimate
+from profgen.arrays import reduce_by
+from profgen.context.paths import NO_SITE, ContextPaths
+from profgen.context.table import ContextTable, Records
+from profgen.context.trie import ROOT
 from profgen.counting.context_keys import KeyedCounters
 from profgen.counting.coverage import calls_among, counts_in_context, covered_instructions
 from profgen.counting.lines import line_counts, locations
 from symbolizer.binary import Binary
 from symbolizer.scopes import Places
-from writers.model import NO_LOCATION, WAS_INLINED, Context
+from writers.model import WAS_INLINED, Context
 
 
-def count_line_contexts(keyed: KeyedCounters, binary: Binary) -> ContextTrie:
-    trie = ContextTrie()
-    nodes = [trie.insert(cast(Context, key)) for key in keyed.keys]
-    for number, node in enumerate(nodes):
-        if node != ROOT:
-            trie.samples_at(node).attributes = WAS_INLINED if number in keyed.inlined else 0
-    _count_bodies(trie, nodes, keyed, binary)
-    _count_calls(trie, nodes, keyed, binary)
-    _infer_inlined_calls(trie)
-    return trie
+def count_line_contexts(
+    keyed: KeyedCounters, binary: Binary, *, update_totals: bool
+) -> ContextTable:
+    paths = ContextPaths()
+    contexts = np.array([paths.insert(cast(Context, key)) for key in keyed.keys], np.intp)
 
-
-def _count_bodies(
-    trie: ContextTrie, nodes: list[int], keyed: KeyedCounters, binary: Binary
-) -> None:
     addresses = covered_instructions(keyed.ranges, binary).addresses
-    contexts, indices, counts = counts_in_context(keyed.ranges, addresses)
+    keys, indices, counts = counts_in_context(keyed.ranges, addresses)
     everywhere = binary.locate(addresses)
-    owners = np.array(nodes, np.intp)[contexts]
-    known = (everywhere.scopes[indices] >= 0) & (owners != ROOT)
-    owners, counts = owners[known], counts[known]
-    places = Places(*(column[indices[known]] for column in everywhere))
-    keys = [owners, *locations(places, binary)]
-    for node, offset, discriminator, count in rows(
-        reduce_by(keys, line_counts(counts, places, binary), np.maximum)
-    ):
-        trie.samples[node].body[offset, discriminator] = count
-    for node, total in rows(reduce_by([owners], counts)):
-        trie.samples[node].total = total
+    known = (everywhere.scopes[indices] >= 0) & (contexts[keys] != ROOT)
+    owners, indices, counts = contexts[keys[known]], indices[known], counts[known]
+    sites = paths.sites(*locations(everywhere, binary))[indices]
+    places = Places(*(column[indices] for column in everywhere))
+    body = reduce_by([owners, sites], line_counts(counts, places, binary), np.maximum)
 
-
-def _count_calls(trie: ContextTrie, nodes: list[int], keyed: KeyedCounters, binary: Binary) -> None:
     calls, names = calls_among(keyed.branches, binary)
-    places = binary.locate(calls.firsts)
-    columns = [calls.contexts, places.scopes, *locations(places, binary), places.discriminators]
-    for (context, scope, offset, base, raw), count, callee in zip(
-        rows(columns), calls.counts.tolist(), names, strict=True
-    ):
-        caller, callsite = nodes[context], NO_LOCATION
-        if caller != ROOT and scope >= 0:
-            trie.samples[caller].add_call((offset, base), callee, count)
-            # With the raw discriminator, llvm-profgen puts the head apart from the callee's body.
-            callsite = (offset, raw)
-        trie.samples_at(trie.child(caller, callsite, callee)).head += count
+    callers, sources = contexts[calls.contexts], binary.locate(calls.firsts)
+    has_site = (callers != ROOT) & (sources.scopes >= 0)
+    call_sites = np.where(has_site, paths.sites(*locations(sources, binary)), NO_SITE)
+    targets = paths.children(callers, call_sites, names)
+    # By using the raw discriminator, llvm-profgen puts a callee's head apart from its body.
+    raw_sites = np.where(has_site, paths.sites(sources.offsets, sources.discriminators), NO_SITE)
+    entered = paths.children(callers, raw_sites, names)
+
+    table = ContextTable(paths)
+    table.has_samples[contexts[contexts != ROOT]] = table.has_samples[entered] = True
+    table.attributes[contexts[list(keyed.inlined)]] = WAS_INLINED
+    table.body = table.body.plus(*body)
+    np.add.at(table.totals, owners, counts)
+    np.add.at(table.heads, entered, calls.counts)
+    table.add_calls(targets[has_site], calls.counts[has_site])
+    _infer_inlined_calls(table)
+    if update_totals:  # before the raise, unlike without contexts
+        table.totals[:] = 0
+        np.add.at(table.totals, table.body.contexts, table.body.counts)
+    _raise_to_call_counts(table)
+    return table
 
 
-def _infer_inlined_calls(trie: ContextTrie) -> None:
+def _infer_inlined_calls(table: ContextTable) -> None:
     """An inlined call is no branch, so its count is estimated from the callee's first line."""
-    for node in nx.dfs_postorder_nodes(trie.graph, ROOT):
-        samples = trie.samples.get(node)
-        if samples is None or samples.head or trie.parent(node) == ROOT:
+    first_ranks, first_counts = (column.tolist() for column in table.first_records())
+    has_samples, has_total = table.has_samples.tolist(), (table.totals > 0).tolist()
+    parents, site_ranks = table.parents.tolist(), table.site_ranks[table.sites].tolist()
+    inferred = {}
+    for context in np.flatnonzero((table.heads == 0) & (table.parents > ROOT))[::-1].tolist():
+        if not has_samples[context]:
             continue
-        count = entry_estimate(samples) or int(not samples.body)
-        caller = trie.samples_at(trie.parent(node))
-        caller.add_call(trie.callsite(node), samples.name, count)
-        caller.add_body(trie.callsite(node), count)
-        caller.total += count
+        has_body = first_ranks[context] < len(table.locations)
+        count = inferred[context] = first_counts[context] or int(has_total[context] or not has_body)
+        caller, rank = parents[context], site_ranks[context]
+        has_samples[caller] = True
+        has_total[caller] |= count > 0
+        if rank < first_ranks[caller]:
+            first_ranks[caller], first_counts[caller] = rank, count
+        elif rank == first_ranks[caller]:
+            first_counts[caller] += count
+    callees, counts = np.fromiter(inferred, np.intp), np.fromiter(inferred.values(), np.uint64)
+    table.add_inlined_calls(callees, counts)
+
+
+def _raise_to_call_counts(table: ContextTable) -> None:
+    """A line ran at least as often as it called."""
+    targets = np.flatnonzero(table.is_target)
+    called = reduce_by([table.parents[targets], table.sites[targets]], table.calls[targets])
+    contexts, sites, counts = Records(*reduce_by(table.body[:2], table.body.counts)).plus(*called)
+    table.body = Records(*reduce_by([contexts, sites], counts, np.maximum))

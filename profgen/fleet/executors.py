@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import multiprocessing
 import os
 import signal
@@ -19,8 +18,6 @@ CONNECT_SECONDS = 5
 WORKER_SECONDS = 60
 TASKS_PER_WORKER = 2  # one running and one waiting
 UNKNOWN_WORKERS = 32
-
-log = logging.getLogger("profgen")
 
 
 class Workers(NamedTuple):
@@ -64,9 +61,7 @@ def cluster_workers(run: worker.Run, address: str) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ProfgenError(
-            '--scheduler needs Dask; in a clone of profgen, run: pip install ".[cluster]"'
-        ) from error
+        raise ProfgenError("--scheduler needs Dask: pip install 'profgen[cluster]'") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:

@@ -113,6 +113,8 @@ def _check_mapping(name: str, scan: Scan, options: Options) -> Tally:
     elif other_builds:
         recorded = min(other_builds.values())
         raise _mismatch(name, layout.path, f"its build ID is {layout.build_id}, not {recorded}")
+    elif any(space.matcher.is_binary(region.path) for region in space.regions):
+        raise _mismatch(name, layout.path, "its code lies elsewhere in the file")
     elif scan.counters.tally.count(*USABLE):
         doubts.note(Oddity.NO_MAPPING, name)
     elif options.allow_empty:
@@ -125,7 +127,7 @@ def _check_mapping(name: str, scan: Scan, options: Options) -> Tally:
     else:
         wanted = "the kernel" if options.kernel else options.mapping_name or layout.path
         raise ProfgenError(
-            f"{name}: no mapping of {wanted} holds its code; the recording has "
+            f"{name}: no mapping of {wanted}; the recording has "
             f"{recorded_files(scan)}; name the right one with --mapping-name (vmlinux: --kernel)"
         )
     return doubts

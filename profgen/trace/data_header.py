@@ -110,8 +110,9 @@ class DataHeader:
         if header_size == PIPE_HEADER_SIZE:
             return cls(PIPE_HEADER_SIZE, file_size, is_piped=True)
         entry_size, *places, start, size, bits = struct.unpack("<16x5Q16x32s", section(0, 104))
-        if entry_size < _MIN_ATTRIBUTE_SIZE + 16 or start > file_size:
+        if entry_size < _MIN_ATTRIBUTE_SIZE + 16:
             raise ValueError("the header is damaged")
+        section(start + size, 0)
         header = cls(start, start + size if size else file_size, is_unfinished=not size)
         entries, unclaimed = section(*places), file_size
         for end in range(entry_size, len(entries) + 1, entry_size):

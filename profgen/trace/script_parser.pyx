@@ -34,7 +34,7 @@ cdef class ScriptParser:
     cdef int32_t header_event
     cdef bint has_header, frames_tabbed, has_task_column
     cdef int64_t lone_number  # the only waiting frame, read as the task that it may be
-    cdef uint64_t weight, epoch
+    cdef uint64_t weight, epoch, header_line
     cdef readonly uint64_t line, unreadable_lines, first_unreadable_line, cut_samples
     cdef readonly bint is_cut
 
@@ -88,7 +88,7 @@ cdef class ScriptParser:
         if columns.record != NULL:
             self.flush()
             self.has_task_column = columns.ends_in_number
-            if self.on_event(columns.record[: end - columns.record]):
+            if whole and self.on_event(columns.record[: end - columns.record]):
                 self.epoch += 1
             return 0
         if columns.branches != NULL:
@@ -101,7 +101,7 @@ cdef class ScriptParser:
         if columns.ip_is_first:
             return self.add_frame(&columns, end)
         if self.frames_tabbed:  # one of perf's messages, in the middle of a stack
-            return self.unreadable()
+            return self.unreadable(self.line)
         self.flush()
         self.set_header(&columns)
         if columns.has_ip:
@@ -126,7 +126,7 @@ cdef class ScriptParser:
         self.header_event = UNKNOWN
         if columns.event != NULL:
             self.header_event = self.sink.events.number(columns.event[: columns.event_size])
-        self.has_header = True
+        self.has_header, self.header_line = True, self.line
         return 0
 
     cdef int add_frame(self, Columns* columns, Text end) except -1:
@@ -175,7 +175,7 @@ cdef class ScriptParser:
                 if not whole:
                     self.is_cut |= at[0] == b"0"
                 elif at[0] == b"0" and at[1] == b"x" or find_text(at, end, b"/0x") != NULL:
-                    self.unreadable()  # other words are further columns
+                    self.unreadable(self.line)  # other words are further columns
                 break
             (<Branch*>append(self.branches))[0] = branch
             at = skip_blanks(following)
@@ -194,7 +194,7 @@ cdef class ScriptParser:
             return 0
         if self.has_header and not self.header.is_sample and not self.frames_tabbed:
             self.has_header = False
-            self.unreadable()
+            self.unreadable(self.header_line)
             if not self.frames.size:
                 return 0
         if self.has_header or self.frames_tabbed:
@@ -231,7 +231,7 @@ cdef class ScriptParser:
         self.has_header = self.frames_tabbed = False
         self.weight = 1
 
-    cdef int unreadable(self) except -1:
-        self.first_unreadable_line = self.first_unreadable_line or self.line
+    cdef int unreadable(self, uint64_t line) except -1:
+        self.first_unreadable_line = self.first_unreadable_line or line
         self.unreadable_lines += 1
         return 0
