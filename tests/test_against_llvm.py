@@ -1,0 +1,142 @@
+"""The main job against the installed llvm-profgen, and its output in the installed clang."""
+
+import re
+from fnmatch import fnmatch
+
+import pytest
+
+from profgen.cli.main import main
+from tests.samples import CHAIN
+from tests.support import TESTDATA, TOOLS, llvm, run
+
+TWINS = {"-stripped": "-debug-file", "-hybrid-raw": "-hybrid"}  # the peer misreads the former
+FLAT = "--csspgo-preinliner=0 --gen-cs-nested-profile=0"
+
+
+def outputs(folder, arguments, own_arguments=None):
+    """The peer's output and profgen's. A binary one is shown as LLVM reads it."""
+    theirs, ours = folder / "theirs", folder / "ours"
+    run(llvm("llvm-profgen"), *arguments, f"--output={theirs}")
+    assert main([*(own_arguments or arguments), f"--output={ours}"]) == 0
+    assert theirs.stat().st_size
+    if theirs.read_bytes() == ours.read_bytes() or b"\0" not in theirs.read_bytes():
+        return theirs.read_bytes(), ours.read_bytes()
+    assert theirs.stat().st_size == ours.stat().st_size  # only metadata is in another order
+    return [run(llvm("llvm-profdata"), "merge", "--sample", "--text", p) for p in (theirs, ours)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "source", "flags"),
+    [
+        ("*", "perfscript", "--format=text"),
+        ("*", "perfdata", "--populate-profile-symbol-list"),
+        ("c-*", "perfscript", "--use-md5 --trim-cold-profile"),
+        ("c-*", "perfscript", "--update-total-samples --fill-zero-for-all-funcs"),
+        ("c-*", "perfscript", "--skip-symbolization"),
+        ("c-pie", "perfscript", "--format=binary --mark-all-context-preinlined"),
+        ("*hybrid", "perfscript", "--csspgo-preinliner=0 --infer-missing-frames=0"),
+        ("*hybrid", "perfscript", "--csprof-max-context-depth=2 --generate-merged-base-profiles"),
+        ("c-*hybrid", "perfscript", f"{FLAT} --compress-recursion=0 --trim-cold-profile"),
+        ("c-*hybrid", "perfscript", f"{FLAT} --profile-summary-contextless=0"),
+        ("c-*hybrid", "perfscript", "--use-context-cost-for-preinliner=0 --use-dwarf-correlation"),
+        ("c-*hybrid", "perfscript", "--sort-profiled-scc-member=0 --csprof-merge-cold-context"),
+        ("c-*hybrid", "perfscript", "--csspgo-replay-preinline --profile-summary-cold-count=9"),
+    ],
+)
+def test_corpus(tmp_path, corpus, pattern, source, flags):
+    names = [name for name in corpus if fnmatch(name, pattern)]
+    assert names
+    for name in names:
+        twin = next((name.replace(a, b) for a, b in TWINS.items() if name.endswith(a)), name)
+        theirs, ours = outputs(
+            tmp_path,
+            *(
+                [
+                    f"--binary={case['binary']}",
+                    f"--{kind}={case[kind]}",
+                    *case["flags"],
+                    *flags.split(),
+                ]
+                for case, kind in ((corpus[twin], "perfscript"), (corpus[name], source))
+            ),
+        )
+        assert ours == theirs, name
+
+
+@pytest.mark.parametrize("name", ["c-pie", "c-probe", "cxx-hybrid"])
+def test_saved_counters_and_existing_profiles(tmp_path, corpus, name):
+    case, saved = corpus[name], tmp_path / "saved"
+    common = [f"--binary={case['binary']}", "--format=text"]
+    recording = [*common, f"--perfscript={case['perfscript']}", f"--output={saved}"]
+    for making, reading in (
+        (["--skip-symbolization"], [f"--unsymbolized-profile={saved}"]),
+        (FLAT.split(), [f"--llvm-sample-profile={saved}", "--trim-cold-profile"]),
+    ):
+        run(llvm("llvm-profgen"), *recording, *making)
+        theirs, ours = outputs(tmp_path, common + reading)
+        assert ours == theirs
+
+
+def test_density(tmp_path, corpus, capsys):
+    for case in (corpus["cxx-pie"], corpus["c-probe-hybrid"]):
+        arguments = [f"--binary={case['binary']}", f"--ps={case['perfscript']}", "--show-density"]
+        arguments.append(f"--output={tmp_path}/out")
+        assert main(arguments) == 0
+        assert capsys.readouterr().out == run(llvm("llvm-profgen"), *arguments)
+
+
+@pytest.mark.parametrize("name", ["cxx-nopie", "cxx-pie"])
+def test_vtable_counts(tmp_path, corpus, name):
+    case = corpus[name]
+    symbols = re.findall(r"(\w+) . (\S+)", run(llvm("llvm-nm"), "--defined-only", case["binary"]))
+    vtables = [int(address, 16) for address, symbol in symbols if symbol.startswith("_ZTV")]
+    code = [int(address, 16) for address, symbol in symbols if "evaluate" in symbol]
+    bias = 0x4000000000 if name == "cxx-pie" else 0
+    segments = re.findall(
+        r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) (...)", run(llvm("llvm-readelf"), "-l", case["binary"])
+    )
+    lines = [
+        f"0 0x0 [0x0]: PERF_RECORD_MMAP2 7/7: [{bias + int(address, 16) & -4096:#x}"
+        f"({int(address, 16) % 4096 + int(size, 16) + 4095 & -4096:#x}) @ {int(offset, 16) & -4096:#x} 08:01 1 0]: "
+        f"{'r-xp' if 'E' in flags else 'rw-p' if 'W' in flags else 'r--p'} {case['binary']}"
+        for offset, address, size, flags in segments
+    ]
+    lines += [
+        f"1 0x0 [0x0]: PERF_RECORD_SAMPLE(IP, 0x4002): 7/7: {bias + ip:#x} period: 9 "
+        f"addr: {bias + data + 16:#x}"
+        for n, ip in enumerate(code)
+        for data in vtables[: n + 1] + code[:1]
+    ]
+    (dump := tmp_path / "dump").write_text("\n".join(lines) + "\n")
+    common = [f"--binary={case['binary']}", f"--ps={case['perfscript']}"]
+    common.append(f"--data-access-perftrace={dump}")
+    theirs, ours = outputs(tmp_path, [*common, "--format=text"])
+    assert b"vtables _ZTV" in ours
+    assert ours == theirs
+    theirs, ours = outputs(tmp_path, [*common, "--extbinary-write-vtable-type-prof"])
+    assert ours == theirs
+
+
+def test_clang_puts_the_weights_into_the_ir(tmp_path):
+    """Each of the five samples enters outer_fn once, and repeats its loop three times."""
+    trace, profile = CHAIN.with_suffix(".lbr.perfscript"), tmp_path / "chain.prof"
+    assert main([f"--binary={CHAIN}", f"--ps={trace}", f"-o={profile}"]) == 0
+    flags = ["-O2", "-g", f"-fprofile-sample-use={profile}", "-S", "-emit-llvm", "-o", "-"]
+    ir = run(llvm("clang"), *flags, TESTDATA / "broken-dwarf/chain.c")
+    attached = re.search(r"define .*@outer_fn.* !prof (!\d+)", ir)[1]
+    assert f'{attached} = !{{!"function_entry_count", i64 6}}' in ir  # clang adds one
+    assert '!"branch_weights"' in ir
+
+
+@pytest.mark.parametrize("name", ["c-probe", "c-probe-hybrid"])
+def test_clang_finds_no_stale_function_in_a_probe_profile(tmp_path, corpus, name):
+    case, profile = corpus[name], tmp_path / "app.prof"
+    assert main([f"--binary={case['binary']}", f"--ps={case['perfscript']}", f"-o={profile}"]) == 0
+    flags = "-O2 -g -fpseudo-probe-for-profiling -funique-internal-linkage-names -S -emit-llvm"
+    flags += f" -ffile-prefix-map={TOOLS}/= -fprofile-sample-use={profile}"
+    flags += " -mllvm -persist-profile-staleness -Werror -o -"
+    for source in (TOOLS / "programs/c").glob("*.c"):
+        ir = run(llvm("clang"), *flags.split(), source)
+        statistics = dict(re.findall(r'!"(\w+)", i64 (\d+)', ir))
+        assert statistics["NumStaleProfileFunc"] == statistics["NumMismatchedCallsites"] == "0"
+        assert int(statistics["TotalProfiledFunc"]) > 0

@@ -1,0 +1,27 @@
+from collections import Counter
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from profgen.arrays import expand, group, reduce_by, rows
+
+keys = st.one_of(st.integers(0, 3), st.integers(0, 2**64 - 1))
+
+
+@given(st.lists(st.tuples(st.integers(-2, 2), keys, st.integers(0, 2**40))))
+def test_grouping_agrees_with_a_dictionary(table):
+    columns = [np.array([row[n] for row in table], kind) for n, kind in enumerate("iQQ")]
+    sums = Counter()
+    for *key, count in table:
+        sums[tuple(key)] += count
+    assert list(rows(reduce_by(columns[:2], columns[2]))) == [(*k, sums[k]) for k in sorted(sums)]
+    distinct, choices = group(columns[:2])
+    assert list(rows([column[choices] for column in distinct])) == [row[:2] for row in table]
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 9))))
+def test_expand(intervals):
+    starts, stops = np.array(intervals, np.intp).reshape(-1, 2).T
+    wanted = [(n, value) for n, interval in enumerate(intervals) for value in range(*interval)]
+    assert list(rows(expand(starts, stops))) == wanted

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import profgen
+from profgen.arrays import rows
+from profgen.cli.main import main
+from profgen.trace.counters import EMPTY_CONTEXT, Counters, Pairs
+from profgen.trace.saved_counters import CountersParser, format_counters
+from tests.samples import DEMO, expected, text_of
+from tests.support import TESTDATA
+
+addresses = st.integers(0, 2**64 - 1)
+entries = st.lists(st.tuples(st.integers(0, 2), addresses, addresses, st.integers(0, 2**40)))
+names = st.text("abc_.$<", min_size=1)
+callers = st.lists(st.tuples(names, st.tuples(st.integers(0, 65535), st.integers(0, 99))))
+line_keys = st.builds(lambda outer, leaf: (*outer, (leaf, (0, 0))), callers, names)
+
+
+def pairs(found):
+    return Pairs.of(*np.array(found, np.uint64).reshape(-1, 4).T)
+
+
+def by_key(counters, table):
+    keys = [
+        getattr(counters.calls(c), "frames", counters.calls(c)) for c in table.contexts.tolist()
+    ]
+    return {(key, a, b): n for key, (a, b, n) in zip(keys, rows(table[1:]), strict=True)}
+
+
+@given(st.data(), entries, entries, addresses, st.booleans())
+def test_text_round_trip(data, ranges, branches, base, probes):
+    key = st.lists(addresses).map(tuple) if probes else line_keys
+    keys = data.draw(st.lists(key, min_size=3, max_size=3, unique=True))
+    tables = pairs(ranges), pairs(branches)
+    read = CountersParser("x", format_counters(keys, *tables, base), base, probes).parse()
+    for table, back in zip(tables, read.tables, strict=False):
+        assert by_key(read, back) == {(keys[c], a, b): n for c, a, b, n in rows(table)}
+
+
+@st.composite
+def counters(draw):
+    made = Counters()
+    for call in draw(st.lists(st.integers(2, 4), max_size=6)):
+        context = (draw(st.integers(EMPTY_CONTEXT, len(made.contexts) - 1)), call)
+        made.contexts += [context] * (context not in made.contexts)
+    small = st.integers(0, 2)
+    row = st.tuples(st.integers(EMPTY_CONTEXT, len(made.contexts) - 1), small, small, small)
+    made.ranges = pairs(draw(st.lists(row)))
+    return made
+
+
+@given(counters(), counters(), counters())
+def test_addition_is_associative_and_commutative(a, b, c):
+    wanted = {}
+    for part in (a, b, c):
+        for key, count in by_key(part, part.ranges).items():
+            wanted[key] = wanted.get(key, 0) + count
+    for total in ((a + b) + c, c + (b + a)):
+        assert by_key(total, total.ranges) == wanted
+
+
+@pytest.mark.parametrize(
+    "flags", [[], ["--use-offset=0"], ["--use-first-loadable-segment-as-base"]], ids=str
+)
+@pytest.mark.parametrize(
+    ("trace", "result"), [("demo/perf", "demo/lines"), ("probes/perf-stacks", "probes/nested")]
+)
+def test_saved_and_read_back(tmp_path, trace, result, flags):
+    saved, output = tmp_path / "saved", tmp_path / "output"
+    common = [f"--binary={(TESTDATA / trace).parent}/app", "--format=text", *flags]
+    assert not main(
+        [*common, f"--ps={TESTDATA / trace}.txt.xz", "--skip-symbolization", f"-o={saved}"]
+    )
+    assert not main([*common, f"--up={saved}", f"-o={output}"])
+    assert output.read_text() == expected(result)
+
+
+def test_saved_counters_as_editors_leave_them(tmp_path):
+    text = "\ufeff\n" + expected("demo/line-counters").replace("\n", " \r\n\r\n  ")
+    (path := tmp_path / "saved").write_text(text)
+    assert text_of(profgen.generate(DEMO, path)) == expected("demo/lines")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("2\n10-20:1\n", "saved:3: expected START-END:COUNT.*the end of the file"),
+        ("1\n10-20:1\n1\n10-20:1\n", "saved:4: expected FROM->TO:COUNT"),
+        ("many\n", "saved:1: expected the number of"),
+        ("[0x10]\n0\n0\n", "as no probes are used"),
+        (f"1\n10-20:{2**60}\n0\n", "count below 2\\^48"),
+    ],
+    ids=range(5),
+)
+def test_damaged_counters(tmp_path, text, message):
+    (path := tmp_path / "saved").write_text(text)
+    with pytest.raises(profgen.ProfgenError, match=message):
+        profgen.generate(DEMO, unsymbolized_profile=path)
