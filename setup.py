@@ -1,6 +1,21 @@
 """Compiles every Cython kernel. All other settings are in pyproject.toml."""
 
-from Cython.Build import cythonize
-from setuptools import setup
+import os
 
-setup(ext_modules=cythonize(["profgen/**/*.pyx", "symbolizer/**/*.pyx"], build_dir="build/c"))
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+# Cython's support code is larger than any kernel, so it is compiled once, into this module.
+SUPPORT = "symbolizer._cython_support"
+FLAGS = ["-O2", "-g0"]
+
+extensions = [
+    Extension("*", ["profgen/**/*.pyx"], extra_compile_args=FLAGS),
+    Extension("*", ["symbolizer/**/*.pyx"], extra_compile_args=FLAGS),
+    Extension(SUPPORT, ["build/c/_cython_support.c"], extra_compile_args=FLAGS),
+]
+os.makedirs("build/c", exist_ok=True)
+setup(
+    ext_modules=cythonize(extensions, build_dir="build/c", shared_utility_qualified_name=SUPPORT),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

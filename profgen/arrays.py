@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,7 @@ def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
     return packed.view(np.intp), is_first
 
 
-def rows(columns: Sequence[Column]) -> zip[tuple[Any, ...]]:
+def rows(columns: Iterable[Column]) -> zip[tuple[Any, ...]]:
     """Row by row, as Python numbers."""
     return zip(*(column.tolist() for column in columns), strict=True)
 

@@ -9,7 +9,7 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from profgen.errors import ProfgenError
 
@@ -41,9 +41,7 @@ def open_input(path: PathLike) -> Iterator[BinaryIO]:
     name = os.fspath(path)
     try:
         with ExitStack() as stack:
-            yield cast(
-                BinaryIO, stack.enter_context(xopen(_open_raw(name, stack), "rb", threads=0))
-            )
+            yield stack.enter_context(xopen(_open_raw(name, stack), "rb", threads=0))
     except (EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
         raise ProfgenError(f"{name}: damaged compressed data ({error}); copy it again") from error
     except OSError as error:

@@ -6,7 +6,7 @@ from fnmatch import fnmatch
 import pytest
 
 from profgen.cli.main import main
-from tests.samples import CHAIN
+from tests.samples import CHAIN, Map
 from tests.support import TESTDATA, TOOLS, llvm, run
 
 TWINS = {"-stripped": "-debug-file", "-hybrid-raw": "-hybrid"}  # the peer misreads the former
@@ -95,12 +95,15 @@ def test_vtable_counts(tmp_path, corpus, name):
     segments = re.findall(
         r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) (...)", run(llvm("llvm-readelf"), "-l", case["binary"])
     )
-    lines = [
-        f"0 0x0 [0x0]: PERF_RECORD_MMAP2 7/7: [{bias + int(address, 16) & -4096:#x}"
-        f"({int(address, 16) % 4096 + int(size, 16) + 4095 & -4096:#x}) @ {int(offset, 16) & -4096:#x} 08:01 1 0]: "
-        f"{'r-xp' if 'E' in flags else 'rw-p' if 'W' in flags else 'r--p'} {case['binary']}"
-        for offset, address, size, flags in segments
-    ]
+    lines = []
+    for *numbers, flags in segments:
+        offset, address, size = (int(number, 16) for number in numbers)
+        pages = (address % 4096 + size + 4095) & -4096
+        protection = "r-xp" if "E" in flags else "rw-p" if "W" in flags else "r--p"
+        mapping = Map(
+            (bias + address) & -4096, pages, offset & -4096, case["binary"], 7, protection
+        )
+        lines.append(f"0 0x0 [0x0]: {mapping.text().rstrip()}")
     lines += [
         f"1 0x0 [0x0]: PERF_RECORD_SAMPLE(IP, 0x4002): 7/7: {bias + ip:#x} period: 9 "
         f"addr: {bias + data + 16:#x}"

@@ -96,5 +96,7 @@ def test_recordings_with_and_without_stacks_make_a_plain_profile(tmp_path, caplo
     traces = [TESTDATA / f"demo/{name}.txt.xz" for name in ("perf", "perf-stacks")]
     mixed = text_of(profgen.generate(DEMO, traces))
     assert "no call stack, so the profile has no contexts" in caplog.text
-    (joined := tmp_path / "joined").write_bytes(b"".join(lzma.open(t).read() for t in traces))
+    (joined := tmp_path / "joined").write_bytes(
+        b"".join(lzma.decompress(t.read_bytes()) for t in traces)
+    )
     assert mixed == text_of(profgen.generate(DEMO, joined, ignore_stack_samples=True))

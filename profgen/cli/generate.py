@@ -129,15 +129,16 @@ def _show_disassembly(flags: argparse.Namespace, options: Options) -> None:
 def _parser() -> FlagParser:
     parser = FlagParser("profgen", usage=USAGE, description=DESCRIPTION)
     parser.add_argument("--version", action="version", version=f"profgen {__version__}")
-    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "FILE"}
+    many: dict[str, Any] = {"action": "append", "default": []}
+    files: dict[str, Any] = {**many, "metavar": "FILE"}
 
     about = "Each may be repeated, and be a,b or a folder, pattern, URL or `-`. All add up."
     add = parser.add_argument_group("input", about).add_argument
     add("--binary", metavar="FILE", help="the program or library that was recorded (one)")
-    add("--perfscript", "--ps", **many, help="text from `perf script --show-mmap-events`")
-    add("--perfdata", "--pd", **many, help="perf.data; no perf is needed")
-    add("--unsymbolized-profile", "--up", **many, help="counters from --skip-symbolization")
-    add("--weighted-input", **many | {"metavar": "N,FILE"}, help="an input that counts N times")
+    add("--perfscript", "--ps", **files, help="text from `perf script --show-mmap-events`")
+    add("--perfdata", "--pd", **files, help="perf.data; no perf is needed")
+    add("--unsymbolized-profile", "--up", **files, help="counters from --skip-symbolization")
+    add("--weighted-input", **many, metavar="N,FILE", help="an input that counts N times")
     add("--input-files", metavar="FILE", help="a list, with FILE or N,FILE on each line (one)")
     add("--llvm-sample-profile", metavar="FILE", help="a profile to trim or pre-inline (alone)")
 
@@ -160,7 +161,7 @@ def _parser() -> FlagParser:
 
     add = parser.add_argument_group("disassembly").add_argument
     add("--show-disassembly-only", action="store_true", help="print the code and stop")
-    add("--disassemble-functions", **many | {"metavar": "A,B"}, help="only these symbols")
+    add("--disassemble-functions", **many, metavar="A,B", help="only these symbols")
     add("--show-source-locations", action="store_true", help="with inline stacks")
     add("--show-pseudo-probe", action="store_true", help="with probes")
     add("--show-canonical-fname", action="store_true", help="without compiler suffixes")

@@ -51,15 +51,15 @@ def _call_graph(trie: UnfoldingTrie, cold: int) -> nx.DiGraph[str]:
 def _by_heaviest_calls(graph: nx.DiGraph[str], members: list[str]) -> Iterator[str]:
     """Orders a cycle along its maximum spanning tree."""
     inside = set(members)
-    calls = [call for call in graph.edges(members[::-1], data="weight") if call[1] in inside]
-    calls.sort(key=lambda call: -call[2])
-    joined = nx.utils.UnionFind()
+    calls = [call for call in graph.edges(members[::-1]) if call[1] in inside]
+    calls.sort(key=lambda call: -graph.edges[call]["weight"])
+    joined: nx.utils.UnionFind[str] = nx.utils.UnionFind()
     kept = set()
-    for caller, callee, _ in calls:
+    for caller, callee in calls:
         if joined[caller] != joined[callee]:
             joined.union(caller, callee)
             kept.add((caller, callee))
     tree: nx.DiGraph[str] = nx.DiGraph()
-    tree.add_nodes_from(caller for caller, _, _ in calls)
+    tree.add_nodes_from(caller for caller, _ in calls)
     tree.add_edges_from(call for call in graph.edges(members) if call in kept)
     return nx.topological_sort(tree)

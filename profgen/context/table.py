@@ -25,8 +25,11 @@ class Records(NamedTuple):
     counts: U64
 
     def plus(self, contexts: Column, sites: Column, counts: U64) -> Records:
-        added = (contexts.astype(np.int32), sites.astype(np.int32), counts)
-        return Records(*map(np.concatenate, zip(self, added, strict=True)))
+        return Records(
+            np.append(self.contexts, contexts.astype(np.int32)),
+            np.append(self.sites, sites.astype(np.int32)),
+            np.append(self.counts, counts),
+        )
 
 
 class ContextTable:

@@ -36,15 +36,14 @@ class UnfoldingTrie(ContextTrie):
         self._steps = [(table.locations[s], table.names[f]) for s, f in rows([sites, functions])]
         ranks = np.array([sibling_rank(*step) for step in self._steps], np.uint64)
         order = np.lexsort((ranks[steps], table.parents))[1:]
-        self._children = memoryview(order)  # of row r: from _first[r] to _first[r + 1]
-        self._first = memoryview(np.searchsorted(table.parents[order], np.arange(len(steps) + 1)))
-        self._step_of, self._parent_of = memoryview(steps), memoryview(table.parents)
-        self._has_samples = memoryview(table.has_samples)
+        self._children = order.data  # of row r: from _first[r] to _first[r + 1]
+        self._first = np.searchsorted(table.parents[order], np.arange(len(steps) + 1)).data
+        self._step_of, self._parent_of = steps.data, table.parents.data
+        self._has_samples = table.has_samples.data
         ranks, counts = table.first_records()
-        self._first_ranks, self._first_counts = memoryview(ranks), memoryview(counts)
-        self._heads, self._totals, self._calls = map(
-            memoryview, (table.heads, table.totals, table.calls)
-        )
+        self._first_ranks, self._first_counts = ranks.data, counts.data
+        self._heads, self._totals = table.heads.data, table.totals.data
+        self._calls = table.calls.data
         own = np.where(table.heads, table.heads, np.where(counts, counts, table.totals > 0))
         self.unfold(ROOT)
         self.row_entry_counts = np.maximum(own, table.calls)  # `entry_count` of each row alone

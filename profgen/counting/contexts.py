@@ -38,8 +38,8 @@ def reprocess_contexts(
     contexts = profile.functions.values()
     if any(samples.inlinees or samples.vtables for samples in contexts):
         raise ProfgenError(f"{name}: contexts have nested parts; use a profile with plain contexts")
-    counts = (n for s in contexts for part in (s.body, *s.calls.values()) for n in part.values())
-    if sum(counts) + sum(samples.total + samples.head for samples in contexts) > MAX_COUNT:
+    calls = sum(sum(targets.values()) for s in contexts for targets in s.calls.values())
+    if calls + sum(s.total + s.head + sum(s.body.values()) for s in contexts) > MAX_COUNT:
         raise ProfgenError(f"{name}: counts add up to more than 2^64; merge with smaller weights")
     table = ContextTable.from_profile(profile)
     names = set(table.names)

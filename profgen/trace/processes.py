@@ -62,7 +62,8 @@ class Processes:
             None if own and self.follows_tasks else self.everyone,
         )
         for tree in filter(None, trees):
-            if found := [interval.data for interval in tree.at(address)]:
+            found: list[Region] = [interval.data for interval in tree.at(address)]
+            if found:
                 return min(found, key=lambda region: (is_anonymous(region.path), region))
         return None
 

@@ -132,7 +132,7 @@ def test_a_recording_of_calls_only_is_refused(tmp_path):
 
 @pytest.mark.parametrize("size", [10, 60, 150, 100_000, -20])
 def test_a_cut_file_is_refused(tmp_path, size):
-    with pytest.raises(ProfgenError, match="recording: damaged perf.data: cut short"):
+    with pytest.raises(ProfgenError, match=r"recording: damaged perf.data: cut short"):
         generate_from(tmp_path, perf_data(records())[:size])
 
 

@@ -127,7 +127,7 @@ def test_an_unknown_name_lists_the_recording(tmp_path, form):
 
 
 def test_without_mappings_only_a_fixed_address_helps(tmp_path, caplog):
-    with pytest.raises(ProfgenError, match="no mmap events.*--show-mmap-events"):
+    with pytest.raises(ProfgenError, match=r"no mmap events.*--show-mmap-events"):
         generate_from(tmp_path, script(SAMPLES))
     text = CHAIN.with_suffix(".lbr.perfscript").read_text()
     wanted = CHAIN.with_suffix(".lbr.llvm22.txt").read_text()
