@@ -77,6 +77,8 @@ def _limit_memory():
 
 
 def _run(name, last_input, seconds, runs, seed):
+    if "ASAN_OPTIONS" in os.environ:
+        os.RTLD_DEEPBIND = 0  # capstone loads its library with this flag, which the sanitizer lacks
     target = importlib.import_module(name if "." in name else f"tests.fuzz.{name}")
     seeds, rng = target.seeds(), random.Random(seed)
     _limit_memory()
