@@ -60,14 +60,14 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         "--method",
         choices=("auto", "hardware", "software"),
         default="auto",
-        help="perf with branch hardware, or single-stepping (auto: hardware where it works)",
+        help="perf with branch hardware, or ptrace (auto: hardware where it works)",
     )
     add(
         "--overhead",
         type=percentage,
         default=DEFAULT_OVERHEAD,
         metavar="PERCENT",
-        help=f"the run time that single-stepping may add ({DEFAULT_OVERHEAD}: ten times as long)",
+        help=f"the run time that software sampling may add ({DEFAULT_OVERHEAD}: ten times as long)",
     )
     add("command", nargs="*", help=argparse.SUPPRESS)
     end = arguments.index("--") if "--" in arguments else len(arguments)
@@ -87,7 +87,7 @@ def percentage(text: str) -> float:
 
 
 def _choose_facility(method: str) -> Facility | None:
-    """None stands for single-stepping."""
+    """None stands for software."""
     from profgen.record import hardware, software
 
     reason = "as asked"
@@ -102,7 +102,7 @@ def _choose_facility(method: str) -> Facility | None:
             log.info("recording in hardware, with %s (%s)", *facility)
             return facility
     software.check_ptrace()
-    log.info("recording in software, by single-stepping (%s)", reason)
+    log.info("recording in software, with ptrace (%s)", reason)
     return None
 
 

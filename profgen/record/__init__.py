@@ -1,1 +1,1 @@
-"""Runs a program and records its branch stacks, with perf or by single-stepping."""
+"""Runs a program and records its branch stacks, with perf or with ptrace."""

@@ -14,9 +14,9 @@ from profgen.errors import ProfgenError
 from profgen.record import procfs
 from profgen.record.ptrace import WAIT_FOR_THREADS, signal_bit
 
-RELAYED = frozenset(
-    (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)
-)
+RELAYED = {
+    signal.Signals[f"SIG{name}"] for name in ("HUP", "INT", "QUIT", "ALRM", "TERM", "USR1", "USR2")
+}
 AWAITED = RELAYED | {signal.SIGCHLD}
 
 
@@ -34,6 +34,7 @@ class Launcher:
         # A signal does not say whether it went to the whole process group, as Ctrl-C does, and so
         # has reached the command already. If it did, it is pending in this process as well.
         self.witness = start_idle_process()
+        self._witnessed = 0
         self.status: int | None = None
         """The command's exit code once it has ended, or minus the signal that killed it."""
 
@@ -74,19 +75,23 @@ class Launcher:
         self.witness.communicate()
 
     def _relay(self, received: signal.struct_siginfo) -> None:
-        pid = self.process.pid
-        went_to_group = False
-        with suppress(OSError):
-            went_to_group = bool(
-                procfs.status(self.witness.pid).pending & signal_bit(received.si_signo)
-            )
-        if went_to_group:
-            self.dismiss_witness()
-            self.witness = start_idle_process()
+        pid, number = self.process.pid, received.si_signo
+        went_to_group = self._went_to_group(number)
         if self.status is None and received.si_pid != pid:
             with suppress(OSError):
                 if not (went_to_group and os.getpgid(pid) == os.getpgrp()):
-                    os.kill(pid, received.si_signo)
+                    os.kill(pid, number)
+
+    def _went_to_group(self, number: int) -> bool:
+        with suppress(OSError):
+            if procfs.status(self.witness.pid).pending & signal_bit(number):
+                successor = start_idle_process()  # first, so that no signal goes unwitnessed
+                self._witnessed |= procfs.status(self.witness.pid).pending
+                self.dismiss_witness()
+                self.witness = successor
+        found = self._witnessed & signal_bit(number)
+        self._witnessed &= ~found
+        return bool(found)
 
     def _restore_signals(self) -> None:
         if self._ignores_children:

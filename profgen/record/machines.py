@@ -241,4 +241,6 @@ def this_machine() -> Machine:
         return X86()
     if name == "aarch64":
         return AArch64()
-    raise ProfgenError(f"cannot single-step on {name}; use `perf record -e cpu-clock -g` instead")
+    raise ProfgenError(
+        f"cannot sample in software on {name}; use `perf record -e cpu-clock -g` instead"
+    )

@@ -13,23 +13,29 @@ ROUNDS_AVERAGED = 32
 
 
 class Pacer:
+    """A round costs all the time in which the recorder is awake: even a thread that has been let
+    go mostly waits for the recorder's CPU. A round that finds no thread running costs nothing.
+    """
+
     def __init__(self, overhead: float) -> None:
-        """`overhead` is the time that the program may be held, over the time that it runs."""
+        """`overhead` is the time that the program may lose, over the time that it runs."""
         self._overhead = overhead
         self._mean_cost = FIRST_COST_SECONDS
         self._rounds = 0
-        self._round_cost = self._total_cost = 0.0
-        self._started = time.monotonic()
+        self._total_cost = self._slept = 0.0
+        self._started = self._round_started = time.monotonic()
 
-    def held(self, seconds: float) -> None:
-        self._round_cost += seconds
-        self._total_cost += seconds
+    def slept(self, seconds: float) -> None:
+        self._slept += seconds
 
-    def end_round(self) -> None:
-        if self._round_cost:
+    def end_round(self, has_held: bool) -> None:
+        now = time.monotonic()
+        if has_held:
+            cost = now - self._round_started - self._slept
+            self._total_cost += cost
             self._rounds = min(self._rounds + 1, ROUNDS_AVERAGED)
-            self._mean_cost += (self._round_cost - self._mean_cost) / self._rounds
-        self._round_cost = 0.0
+            self._mean_cost += (cost - self._mean_cost) / self._rounds
+        self._round_started, self._slept = now, 0.0
 
     def next_gap(self) -> float:
         """Jittered, so that it cannot fall in step with a loop of the program."""
@@ -37,6 +43,5 @@ class Pacer:
         return gap * random.uniform(0.5, 1.5)
 
     def slowdown(self) -> float:
-        """The time so far, over the part of it in which the program was not held."""
         elapsed = time.monotonic() - self._started
         return elapsed / (elapsed - self._total_cost)

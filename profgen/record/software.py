@@ -1,4 +1,4 @@
-"""Branch stacks without branch hardware: now and then, single-step the threads that are running.
+"""Branch stacks without branch hardware: now and then, follow the threads that are running.
 
 A thread is traced only for the length of its burst. In between, signals, job control, fork and exec
 work exactly as they do without a tracer, and cost nothing.
@@ -137,24 +137,23 @@ class Sampler:
 
     def _serve_round(self) -> None:
         """Serves the interrupted threads, then lets the program run for its share of the time."""
-        due = time.monotonic() + self.pacer.next_gap()
+        due, has_held = time.monotonic() + self.pacer.next_gap(), False
         while self._launcher.status is None and (left := due - time.monotonic()) > 0:
             if self._serve_events(left):
-                due = time.monotonic() + self.pacer.next_gap()
-        self.pacer.end_round()
+                due, has_held = time.monotonic() + self.pacer.next_gap(), True
+        self.pacer.end_round(has_held)
 
     def _serve_events(self, timeout: float) -> bool:
         """Handles stops and exits until none is waiting. True if that has held up a thread."""
-        event = self._launcher.next_event(timeout)
         started = time.monotonic()
+        event = self._launcher.next_event(timeout)
+        self.pacer.slept(time.monotonic() - started)
         while event:
             self._serve(*event)
             event = self._launcher.next_event(0)
         held, self._held = self._held, []
         for tracee in held:
             tracee.detach()
-        if held:
-            self.pacer.held(time.monotonic() - started)
         return bool(held)
 
     def _serve(self, tid: int, status: int) -> None:
