@@ -28,8 +28,10 @@ def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> li
     return [*(key[order[starts]] for key in keys), how.reduceat(counts[order], starts)]
 
 
-def run_starts(column: Column) -> Indices:
-    return np.flatnonzero(_differs(column))
+def runs(column: Column) -> list[Column]:
+    """For each run of equal values: the value, where it starts and where it stops."""
+    starts = np.flatnonzero(_differs(column))
+    return [column[starts], starts, np.append(starts, len(column))[1:]]
 
 
 def _differs(column: Column) -> NDArray[np.bool_]:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from profgen import accounting
 from profgen.counting.adjustments import raise_to_call_counts, recompute_totals
-from profgen.counting.context_keys import key_counters
 from profgen.counting.finishing import density, drop_cold_functions, finish
 from profgen.counting.gcc import count_for_gcc
 from profgen.counting.lines import count_lines, count_vtables
@@ -107,8 +106,9 @@ def save_counters(
     reading = _read(binary, sources, options, None)
     counters, base = reading.selection.counters, address_base(binary.layout, options)
     if reading.selection.has_contexts:
-        keyed = key_counters(counters, binary, options)
-        text = format_counters(keyed.keys, keyed.ranges, keyed.branches, base)
+        from profgen.counting.contexts import key_counters
+
+        text = format_counters(*key_counters(counters, binary, options), base)
     else:
         text = format_counters(None, counters.ranges, counters.branches, base)
     _conclude(binary, reading, options, is_empty=not counters.ranges.size + counters.branches.size)

@@ -1,7 +1,7 @@
 """Array types, and the few interval operations that the whole package uses."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,16 @@ Indices: TypeAlias = NDArray[np.intp]
 Flags: TypeAlias = NDArray[np.bool_]
 Rows: TypeAlias = NDArray[np.void]
 Bytes: TypeAlias = bytes | memoryview
+Number = TypeVar("Number", bound=np.generic)
 
 
 def as_addresses(values: object) -> Addresses:
     return np.ascontiguousarray(values, np.uint64)
 
 
-def distinct(addresses: Addresses) -> Addresses:
+def distinct(values: NDArray[Number]) -> NDArray[Number]:
     """Ascending. np.unique would hash them, and import numpy.ma, which takes longer than this."""
-    ordered = np.sort(addresses)
+    ordered = np.sort(values)
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 

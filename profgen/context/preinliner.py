@@ -61,41 +61,34 @@ class Preinliner:
         if trie.parent(node) == ROOT:
             return node
         origin = (trie.parent(node), trie.callsite(node), trie.function(node))
-        # A recursive context may merge into its own callers, which unfolding would not notice.
-        is_recursive = self._is_under(node, origin[2])
         trie.detach(node)
         pending = [(node, ROOT, NO_LOCATION)]
         while pending:
             source, parent, callsite = pending.pop()
-            place = (parent, callsite, trie.function(source))
-            if place == origin and self._is_lost_with_origin(source):
-                trie.remove(source)
-            elif (target := trie.find(*place)) is None:
+            target = trie.find(parent, callsite, trie.function(source))
+            if target is None:
                 trie.attach(source, parent, callsite)
-            else:
-                if is_recursive or not trie.is_folded(source):
-                    trie.unfold(target)
-                    for child in reversed(trie.children(source)):
-                        trie.detach(child)
-                        pending.append((child, target, trie.callsite(child)))
-                trie.absorb(target, source)
+                continue
+            if not trie.is_folded(source):
+                trie.unfold(target)
+                for child in trie.children(source):
+                    trie.detach(child)
+                    pending.append((child, target, trie.callsite(child)))
+            trie.absorb(target, source)
+        if (successor := trie.find(*origin)) is not None:
+            self._drop_if_bare_head(successor)
         return trie.child(ROOT, NO_LOCATION, origin[2])
 
-    def _is_under(self, node: int, function: str) -> bool:
-        trie = self._trie
-        while trie.parent(node) != ROOT:
-            node = trie.parent(node)
-        return trie.function(node) == function
-
-    def _is_lost_with_origin(self, node: int) -> bool:
+    def _drop_if_bare_head(self, node: int) -> None:
         """llvm-profgen removes a moved node last, and with it whatever has just taken its place.
 
         When recursion is folded that can only be a bare head count, which profgen then drops too.
         """
         trie = self._trie
-        if self._options.compress_recursion == 0 or node not in trie.owners or trie.children(node):
-            return False
-        return not trie.table.totals[trie.members[node]].any()
+        is_bare = node in trie.owners and not trie.table.totals[trie.members[node]].any()
+        if is_bare and self._options.compress_recursion != 0 and not trie.children(node):
+            trie.detach(node)
+            trie.remove(node)
 
     def _inline_into(self, base: int) -> None:
         options = self._options

@@ -29,9 +29,15 @@ class _Suffix:
 
 class ContextSizes:
     def __init__(self, binary: Binary, functions: Indices, probes: Probes | None) -> None:
-        instructions = binary.code.instructions(*binary.functions.ranges_of(functions))
+        starts, ends = binary.functions.ranges_of(functions)
+        instructions = binary.code.instructions(starts, ends)
+        # llvm-profgen measures code once for each range that lists it: a skeleton repeats its
+        # split unit's, and GNU ld points discarded copies of a function at the one that it keeps.
+        listings = np.searchsorted(starts, instructions.addresses, "right") - np.searchsorted(
+            np.sort(ends), instructions.addresses, "right"
+        )
         scopes = binary.locate(instructions.addresses).scopes
-        sizes = instructions.sizes[scopes >= 0].astype(np.uint64)
+        sizes = (instructions.sizes * listings)[scopes >= 0].astype(np.uint64)
         members = list(rows(reduce_by([scopes[scopes >= 0]], sizes)))
         self._forest = forest = InlineForest.of_scopes(binary, raw=True)
         if probes is not None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.arrays import U64, Column, Indices, reduce_by, rows, run_starts
+from profgen.arrays import U64, Column, Indices, reduce_by, rows, runs
 from profgen.context.paths import ContextPaths
 from profgen.context.trie import ROOT
 from writers.model import SHOULD_BE_INLINED, FunctionSamples, SampleProfile
@@ -131,10 +131,7 @@ class ContextTable:
         keys = [owning[owning >= 0], self.body.sites[owning >= 0]]
         numbers, sites, counts = reduce_by(keys, self.body.counts[owning >= 0])
         locations, values = [self.locations[site] for site in sites.tolist()], counts.tolist()
-        starts = run_starts(numbers)
-        for number, start, stop in rows(
-            [numbers[starts], starts, np.append(starts, len(sites))[1:]]
-        ):
+        for number, start, stop in rows(runs(numbers)):
             result[number].body = dict(zip(locations[start:stop], values[start:stop], strict=True))
 
         calls = np.flatnonzero(self.is_target & (self.parents != ROOT) & kept[self.parents])

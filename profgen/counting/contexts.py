@@ -2,33 +2,56 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from profgen.arrays import Indices
 from profgen.context.passes import process_contexts
 from profgen.context.table import ContextTable
-from profgen.counting.context_keys import key_counters
+from profgen.counting.call_keys import key_by_calls
 from profgen.counting.coverage import profiled_functions
 from profgen.counting.line_contexts import count_line_contexts
+from profgen.counting.line_keys import key_by_lines
 from profgen.counting.probe_contexts import count_probe_contexts
 from profgen.errors import ProfgenError
 from profgen.options import Options
-from profgen.trace.counters import Counters
+from profgen.trace.counters import Counters, Pairs
+from profgen.trace.saved_counters import Key
+from symbolizer.arrays import distinct
 from symbolizer.binary import Binary
+from symbolizer.probes import Probes
 from writers.model import MAX_COUNT, SampleProfile
 
 
 def count_contexts(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
-    keyed = key_counters(counters, binary, options)
-    calls = {call for key in keyed.keys for call in key if isinstance(call, int)}
+    return process_contexts(*_tabulate(counters, binary, options), binary, options)
+
+
+def _tabulate(
+    counters: Counters, binary: Binary, options: Options
+) -> tuple[ContextTable, Indices, Probes | None]:
+    if not binary.uses_probes:
+        lines = key_by_lines(counters, binary, options)
+        table = count_line_contexts(lines, binary, update_totals=options.update_total_samples)
+        return table, profiled_functions(lines.ranges, lines.branches, binary), None
+    keyed = key_by_calls(counters, options)
+    calls = {call for key in keyed.keys for call in key}
     functions = profiled_functions(keyed.ranges, keyed.branches, binary, calls)
-    probes = None
+    probes = binary.load_probes(functions)
+    return count_probe_contexts(keyed, probes, binary, options), functions, probes
+
+
+def key_counters(
+    counters: Counters, binary: Binary, options: Options
+) -> tuple[Mapping[int, Key], Pairs, Pairs]:
+    """The contexts, ranges and branches as --skip-symbolization writes them."""
     if binary.uses_probes:
-        probes = binary.load_probes(functions)
-        table = count_probe_contexts(keyed, probes, binary, options)
-    else:
-        table = count_line_contexts(keyed, binary, update_totals=options.update_total_samples)
-    del keyed
-    return process_contexts(table, functions, probes, binary, options)
+        keys, ranges, branches = key_by_calls(counters, options)
+        return dict(enumerate(keys)), ranges, branches
+    paths, _, ranges, branches = key_by_lines(counters, binary, options)
+    contexts = distinct(np.append(ranges.contexts, branches.contexts))
+    return paths.spelled_out(contexts.tolist()), ranges, branches
 
 
 def reprocess_contexts(

@@ -23,14 +23,33 @@ def cover(ranges: Pairs, binary: Binary, *, all_functions: bool = False) -> Cove
     functions = binary.functions
     owners = functions.owners if all_functions else owners_at(ranges.firsts, binary)
     starts, ends = functions.ranges_of(np.unique(owners))
-    instructions = binary.code.instructions(
-        np.concatenate([ranges.firsts, starts]), np.concatenate([ranges.seconds + 1, ends])
-    )
+    instructions = binary.code.instructions(*_visited(ranges, starts, ends - 1))
     firsts, stops = within(instructions.addresses, ranges.firsts, ranges.seconds)
     steps = np.zeros(len(instructions.addresses) + 1, np.uint64)
     np.add.at(steps, firsts, ranges.counts)
     np.subtract.at(steps, stops, ranges.counts)
     return Coverage(instructions, np.cumsum(steps)[:-1])
+
+
+def _visited(ranges: Pairs, firsts: U64, lasts: U64) -> tuple[U64, U64]:
+    """The half-open spans that llvm-profgen visits: the ranges, and the zero fill [firsts, lasts].
+
+    It counts fills that start, or end, at one address as one. Discarded functions of different
+    sizes, all at address 0, so unbalance its depth: it then fills gaps and skips parts of fills.
+    """
+    counted = set(zip(ranges.firsts.tolist(), ranges.seconds.tolist(), strict=True))
+    is_fill = [pair not in counted for pair in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+    firsts, lasts = np.unique(firsts[is_fill]), np.unique(lasts[is_fill])
+    points = np.unique(np.concatenate([ranges.firsts, ranges.seconds, firsts, lasts]))
+    begun, ended, fills_begun, fills_ended = (
+        np.searchsorted(np.sort(edges), points, "right")
+        for edges in (ranges.firsts, ranges.seconds, firsts, lasts)
+    )
+    is_begin = np.diff(begun + fills_begun, prepend=0) > 0
+    is_end = np.diff(ended + fills_ended, prepend=0) > 0
+    is_open = (~is_end | (begun > ended) | (fills_begun != fills_ended))[:-1]
+    starts = np.concatenate([points[is_begin], points[:-1][is_open] + 1])
+    return starts, np.concatenate([points[is_begin], points[1:][is_open]]) + 1
 
 
 def covered_instructions(ranges: Pairs, binary: Binary) -> Instructions:

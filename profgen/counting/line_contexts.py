@@ -2,39 +2,33 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 import numpy as np
 
 from profgen.arrays import reduce_by
-from profgen.context.paths import NO_SITE, ContextPaths
+from profgen.context.paths import NO_SITE
 from profgen.context.table import ContextTable, Records
 from profgen.context.trie import ROOT
-from profgen.counting.context_keys import KeyedCounters
 from profgen.counting.coverage import calls_among, counts_in_context, covered_instructions
+from profgen.counting.line_keys import LineKeyed
 from profgen.counting.lines import line_counts, locations
 from symbolizer.binary import Binary
 from symbolizer.scopes import Places
-from writers.model import WAS_INLINED, Context
+from writers.model import WAS_INLINED
 
 
-def count_line_contexts(
-    keyed: KeyedCounters, binary: Binary, *, update_totals: bool
-) -> ContextTable:
-    paths = ContextPaths()
-    contexts = np.array([paths.insert(cast(Context, key)) for key in keyed.keys], np.intp)
-
+def count_line_contexts(keyed: LineKeyed, binary: Binary, *, update_totals: bool) -> ContextTable:
+    paths = keyed.paths
     addresses = covered_instructions(keyed.ranges, binary).addresses
     keys, indices, counts = counts_in_context(keyed.ranges, addresses)
     everywhere = binary.locate(addresses)
-    known = (everywhere.scopes[indices] >= 0) & (contexts[keys] != ROOT)
-    owners, indices, counts = contexts[keys[known]], indices[known], counts[known]
+    known = (everywhere.scopes[indices] >= 0) & (keys != ROOT)
+    owners, indices, counts = keys[known], indices[known], counts[known]
     sites = paths.sites(*locations(everywhere, binary))[indices]
     places = Places(*(column[indices] for column in everywhere))
     body = reduce_by([owners, sites], line_counts(counts, places, binary), np.maximum)
 
     calls, names = calls_among(keyed.branches, binary)
-    callers, sources = contexts[calls.contexts], binary.locate(calls.firsts)
+    callers, sources = calls.contexts.astype(np.intp), binary.locate(calls.firsts)
     has_site = (callers != ROOT) & (sources.scopes >= 0)
     call_sites = np.where(has_site, paths.sites(*locations(sources, binary)), NO_SITE)
     targets = paths.children(callers, call_sites, names)
@@ -43,8 +37,9 @@ def count_line_contexts(
     entered = paths.children(callers, raw_sites, names)
 
     table = ContextTable(paths)
-    table.has_samples[contexts[contexts != ROOT]] = table.has_samples[entered] = True
-    table.attributes[contexts[list(keyed.inlined)]] = WAS_INLINED
+    for contexts in (keyed.ranges.contexts, keyed.branches.contexts, entered):
+        table.has_samples[contexts] = contexts != ROOT
+    table.attributes[keyed.inlined] = WAS_INLINED
     table.body = table.body.plus(*body)
     np.add.at(table.totals, owners, counts)
     np.add.at(table.heads, entered, calls.counts)

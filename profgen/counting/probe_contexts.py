@@ -7,7 +7,7 @@ import numpy as np
 from profgen.arrays import expand, group, within
 from profgen.context.table import ContextTable
 from profgen.context.trie import ROOT
-from profgen.counting.context_keys import KeyedCounters
+from profgen.counting.call_keys import CallKeyed
 from profgen.counting.coverage import callees, counts_in_context, covered_instructions
 from profgen.counting.probe_paths import ProbePaths
 from profgen.counting.probes import ENTRY_PROBE
@@ -18,7 +18,7 @@ from writers.model import WAS_INLINED
 
 
 def count_probe_contexts(
-    keyed: KeyedCounters, probes: Probes, binary: Binary, options: Options
+    keyed: CallKeyed, probes: Probes, binary: Binary, options: Options
 ) -> ContextTable:
     """Block probes count ranges, and call probes count branches."""
     ran = np.isin(probes.addresses, covered_instructions(keyed.ranges, binary).addresses)

@@ -7,12 +7,15 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from profgen.errors import ProfgenError
 from profgen.fleet import worker
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 60
@@ -58,18 +61,7 @@ def _exit_with_driver() -> None:
 
 @contextmanager
 def cluster_workers(run: worker.Run, address: str) -> Iterator[Workers]:
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ProfgenError("--scheduler needs Dask: pip install 'profgen[cluster]'") from error
-    try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, RuntimeError) as error:
-        raise ProfgenError(
-            f"{address}: no answer from a Dask scheduler ({str(error) or 'timed out'}); "
-            "check the address, and that `dask scheduler` is running"
-        ) from error
-    with client:
+    with _connect(address) as client:
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
             client.run(worker.install, run, on_error="return")
@@ -83,3 +75,27 @@ def cluster_workers(run: worker.Run, address: str) -> Iterator[Workers]:
             if client.status == "running":
                 with suppress(OSError):
                     client.run(worker.stop, run.key, on_error="ignore")
+
+
+def _connect(address: str) -> Client:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise ProfgenError("--scheduler needs Dask: pip install 'profgen[cluster]'") from error
+    connection: Future[Client] = Future()
+
+    def connect() -> None:
+        try:
+            connection.set_result(Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        except Exception as error:
+            connection.set_exception(error)
+
+    # Dask's own timeout does not cover a port that accepts the connection and then says nothing.
+    threading.Thread(target=connect, daemon=True).start()
+    try:
+        return connection.result(CONNECT_SECONDS + 1)
+    except Exception as error:
+        raise ProfgenError(
+            f"{address}: no answer from a Dask scheduler ({str(error) or 'timed out'}); "
+            "check the address, and that `dask scheduler` is running"
+        ) from error

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -39,7 +39,9 @@ def address_base(layout: Layout, options: Options) -> int:
     return layout.preferred_base
 
 
-def format_counters(keys: Sequence[Key] | None, ranges: Pairs, branches: Pairs, base: int) -> bytes:
+def format_counters(
+    keys: Mapping[int, Key] | None, ranges: Pairs, branches: Pairs, base: int
+) -> bytes:
     """`keys` names the contexts, or is None if there are none."""
     indent = "" if keys is None else "  "
     blocks: dict[int, tuple[list[str], list[str]]] = {NO_STACK: ([], [])} if keys is None else {}

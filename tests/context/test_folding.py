@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from profgen.context.folding import fold_recursion, shorten
+from profgen.context.folding import shorten
 
 
 def by_definition(text, max_period):
@@ -20,9 +20,9 @@ def by_definition(text, max_period):
 @settings(max_examples=500)
 @given(st.text("abc", max_size=30), st.integers(-1, 4))
 def test_folding_follows_its_definition(text, max_period):
-    assert "".join(fold_recursion(tuple(text), max_period)) == by_definition(text, max_period)
+    assert bytes(shorten(tuple(text.encode()), max_period, -1)).decode() == by_definition(text, max_period)
 
 
 def test_depth_keeps_the_innermost_callers_after_folding():
-    kept = ["".join(shorten(tuple("aabcbcd"), -1, depth)) for depth in (-1, 0, 2, 9)]
+    kept = [bytes(shorten(tuple(b"aabcbcd"), -1, depth)).decode() for depth in (-1, 0, 2, 9)]
     assert kept == ["abcd", "", "cd", "abcd"]

@@ -1,0 +1,3 @@
+UNLIMITED: int
+
+def shorten(callers: tuple[int, ...], max_period: int, max_depth: int) -> tuple[int, ...]: ...
