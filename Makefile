@@ -27,8 +27,10 @@ $(BIN)/python:
 
 .venv/for-demo: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable .
+	$(BIN)/python -m compileall -q profgen symbolizer writers
 	touch $@
 
 .venv/for-tests: pyproject.toml setup.py $(KERNELS) | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	$(BIN)/python -m compileall -q profgen symbolizer writers
 	touch $@ .venv/for-demo

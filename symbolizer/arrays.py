@@ -24,6 +24,12 @@ def distinct(values: NDArray[Number]) -> NDArray[Number]:
     return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
 
 
+def among(values: NDArray[Number], candidates: NDArray[Number]) -> Flags:
+    """np.isin, without its call of np.unique."""
+    ordered = np.sort(candidates)
+    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
+
+
 def interval_at(starts: Addresses, ends: Addresses, addresses: Addresses) -> Indices:
     """The interval with the greatest start up to each address if it covers that, else -1."""
     found = np.searchsorted(starts, addresses, side="right") - 1

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from symbolizer.arrays import Addresses, Flags, Indices, Rows
+from symbolizer.arrays import Addresses, Flags, Indices, Rows, among
 from symbolizer.elf import ElfFile, decode_name
 from symbolizer.errors import reading
 from symbolizer.functions import Functions
@@ -82,7 +82,7 @@ class ProbeSections:
             for name in (functions.names[owner], *functions.aliases.get(owner, ()))
         }
         starts, _ = functions.ranges_of(owners)
-        return self._load(wanted, np.flatnonzero(np.isin(self._symbols.addresses, starts)))
+        return self._load(wanted, np.flatnonzero(among(self._symbols.addresses, starts)))
 
     def _load(self, wanted: Container[int] | None, anchors: Indices) -> Probes:
         guids = map(guid, self._symbols.names(anchors))
@@ -108,10 +108,10 @@ class ProbeSections:
         )
 
     def _names_and_checksums(self, guids: Addresses) -> tuple[list[str], list[int]]:
-        distinct, choices = np.unique(guids, return_inverse=True)
-        firsts = np.searchsorted(self._descriptors["guid"], distinct)
+        unique, choices = np.unique(guids, return_inverse=True)
+        firsts = np.searchsorted(self._descriptors["guid"], unique)
         described = self._describe(self._descriptors[firsts[firsts < len(self._descriptors)]])
-        if nameless := set(distinct.tolist()) - {key for key, name, _ in described if name}:
+        if nameless := set(unique.tolist()) - {key for key, name, _ in described if name}:
             raise ValueError(f"{DESCRIPTOR_SECTION} has no name for GUID {min(nameless)}")
         chosen = [described[choice] for choice in choices.tolist()]
         return [name for _, name, _ in chosen], [checksum for _, _, checksum in chosen]
@@ -120,7 +120,9 @@ class ProbeSections:
         """For functions with aliases: the top-level record of the first probe in an entry range."""
         aliased = list(functions.aliases)
         probes = self.load(functions, aliased)
-        entries = np.flatnonzero(functions.is_entry & np.isin(functions.owners, aliased))
+        entries = np.flatnonzero(
+            functions.is_entry & among(functions.owners, np.array(aliased, np.int32))
+        )
         firsts = np.searchsorted(probes.addresses, functions.starts[entries])
         stops = np.searchsorted(probes.addresses, functions.ends[entries])
         names: dict[int, str] = {}

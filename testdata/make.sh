@@ -33,6 +33,10 @@ expect_contexts() { # FOLDER
   expect "$1" perf-stacks merged --csspgo-preinliner=0
   expect "$1" perf-stacks raw --csspgo-preinliner=0 --gen-cs-nested-profile=0 \
     --csprof-merge-cold-context=0
+  xzcat "$1/raw.expected.xz" >"$1/raw"
+  "$llvm/llvm-profgen" --binary "$1/app" --llvm-sample-profile "$1/raw" --format text -o - \
+    2>/dev/null | xz >"$1/reprocessed.expected.xz"
+  rm "$1/raw"
 }
 
 build demo clang++ cxx -gline-tables-only -fdebug-info-for-profiling

@@ -127,8 +127,9 @@ def test_clang_puts_the_weights_into_the_ir(tmp_path):
     flags = ["-O2", "-g", f"-fprofile-sample-use={profile}", "-S", "-emit-llvm", "-o", "-"]
     ir = run(llvm("clang"), *flags, TESTDATA / "broken-dwarf/chain.c")
     attached = re.search(r"define .*@outer_fn.* !prof (!\d+)", ir)[1]
-    assert f'{attached} = !{{!"function_entry_count", i64 6}}' in ir  # clang adds one
-    assert '!"branch_weights"' in ir
+    assert f'{attached} = !{{!"function_entry_count", i64 5}}' in ir
+    leaves, repeats = map(int, re.findall(r'"branch_weights", i32 (\d+), i32 (\d+)', ir)[-1])
+    assert round(repeats / leaves) == 3
 
 
 @pytest.mark.parametrize("name", ["c-probe", "c-probe-hybrid"])

@@ -69,7 +69,7 @@ def test_an_existing_profile_is_pre_inlined(folder):
     profile = profgen.generate(
         TESTDATA / folder / "app", llvm_sample_profile=TESTDATA / folder / "raw.expected.xz"
     )
-    assert text_of(profile) == expected(f"{folder}/nested")
+    assert text_of(profile) == expected(f"{folder}/reprocessed")
 
 
 def test_unfolded_recursion_loses_no_counts():

@@ -1,35 +1,39 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-"""Shortens lists of callers, which are addresses or numbered frames: folds recursion, cuts depth."""
+"""Shortens lists of callers (addresses or numbered frames): folds recursion and limits depth."""
 
 from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport free, malloc
+from libc.string cimport memmove
+
+from profgen.trace.containers cimport Vector, append
 
 UNLIMITED = -1
 
 
 def shorten(tuple callers, max_period, max_depth):
-    """`callers` go from the outermost inwards; the innermost are kept.
+    cdef Vector frames = Vector(8)
+    for caller in callers:
+        (<uint64_t*>append(frames))[0] = caller
+    cdef uint64_t* kept = <uint64_t*>frames.data
+    cdef int64_t index, size = len(callers)
+    size = shorten_in_place(kept, size, min(max_period, len(callers)), min(max_depth, len(callers)))
+    return tuple([kept[index] for index in range(size)])
+
+
+cdef int64_t shorten_in_place(
+    uint64_t* frames, int64_t size, int64_t max_period, int64_t max_depth
+) noexcept:
+    """The frames go from the outermost inwards; the innermost are kept. Returns the new size.
 
     Folding turns `a a b c b c d` into `a b c d`. As in llvm-profgen, each period gets one scan.
     """
-    cdef int64_t size = len(callers), index, period = 1, first = 0
-    cdef int64_t longest = size if max_period < 0 else min(max_period, len(callers))
-    cdef uint64_t* frames = <uint64_t*>malloc((size + 1) * sizeof(uint64_t))
-    if frames == NULL:
-        raise MemoryError
-    try:
-        for index in range(size):
-            frames[index] = callers[index]
-        while period <= longest and 2 * period <= size:
-            size = fold_period(frames, size, period)
-            period += 1
-        if 0 <= max_depth < size:
-            first = size - max_depth
-        if size == len(callers):
-            return callers[first:]
-        return tuple([frames[index] for index in range(first, size)])
-    finally:
-        free(frames)
+    cdef int64_t period = 1
+    while 2 * period <= size and not 0 <= max_period < period:
+        size = fold_period(frames, size, period)
+        period += 1
+    if not 0 <= max_depth < size:
+        return size
+    memmove(frames, frames + size - max_depth, max_depth * sizeof(uint64_t))
+    return max_depth
 
 
 cdef int64_t fold_period(uint64_t* frames, int64_t size, int64_t period) noexcept:

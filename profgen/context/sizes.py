@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from profgen.arrays import Indices, reduce_by, rows
-from profgen.context.trie import ROOT, ContextTrie, sibling_rank
+from profgen.context.trie import ContextTrie, sibling_rank
 from profgen.counting.inline_stacks import InlineForest
+from symbolizer.arrays import distinct
 from symbolizer.binary import Binary
 from symbolizer.discriminators import probe_index
 from symbolizer.probes import Probes
@@ -22,7 +24,7 @@ Step = tuple[Location, str]
 class _Suffix:
     """The inline stacks that end in the same frames."""
 
-    members: list[tuple[int, int]] = field(default_factory=list)  # instance reached, bytes
+    members: list[tuple[int, int]] = field(default_factory=list)  # inlined instance, bytes
     size: int | None = None  # of the stack that is just these frames, if there is one
     longer: dict[Step, _Suffix] | None = None  # by the next caller; found on demand
 
@@ -49,35 +51,39 @@ class ContextSizes:
                 parent + first if parent >= 0 else -1 for parent in probes.parents
             )
             forest.names.extend(probes.names)
-            members += [(record + first, 0) for record in np.unique(probes.records).tolist()]
-        leaves: dict[Step, _Suffix] = defaultdict(_Suffix)
-        for member in members:
-            leaves[NO_LOCATION, forest.names[member[0]]].members.append(member)
-        self._root = _Suffix(longer=dict(leaves))
+            members += [(record + first, 0) for record in distinct(probes.records).tolist()]
+        self._root = _Suffix()
+        self._root.longer = self._gather(((NO_LOCATION, forest.names[i]), i, n) for i, n in members)
 
     def size(self, trie: ContextTrie, node: int) -> int:
         """That of the longest known suffix of the context, or else of a related stack."""
-        suffix, size, callsite = self._root, None, NO_LOCATION
-        while node != ROOT and (
-            longer := self._expand(suffix).get((callsite, trie.function(node)))
-        ):
-            suffix, callsite, node = longer, trie.callsite(node), trie.parent(node)
-            self._expand(suffix)
+        suffix, size = self._root, None
+        for step in trie.outwards(node):
+            longer = self._expand(suffix).get(step)
+            if longer is None:
+                break
+            suffix = longer
             size = size if suffix.size is None else suffix.size
         while size is None and (steps := self._expand(suffix)):
             suffix = steps[min(steps, key=lambda step: sibling_rank(*step))]
-            self._expand(suffix)
             size = suffix.size
         return size or 0
 
     def _expand(self, suffix: _Suffix) -> dict[Step, _Suffix]:
         if suffix.longer is None:
             parents, names, callsites = self._forest
-            longer: dict[Step, _Suffix] = defaultdict(_Suffix)
-            for instance, size in suffix.members:
-                if (parent := parents[instance]) < 0:
-                    suffix.size = (suffix.size or 0) + size
-                else:
-                    longer[callsites[instance], names[parent]].members.append((parent, size))
-            suffix.longer = dict(longer)
+            suffix.longer = self._gather(
+                ((callsites[instance], names[parents[instance]]), parents[instance], size)
+                for instance, size in suffix.members
+            )
         return suffix.longer
+
+    def _gather(self, arrivals: Iterable[tuple[Step, int, int]]) -> dict[Step, _Suffix]:
+        suffixes: dict[Step, _Suffix] = defaultdict(_Suffix)
+        for step, instance, size in arrivals:
+            suffix = suffixes[step]
+            if self._forest.parents[instance] < 0:
+                suffix.size = (suffix.size or 0) + size
+            else:
+                suffix.members.append((instance, size))
+        return suffixes

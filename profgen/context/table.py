@@ -6,7 +6,6 @@ away. They are therefore counted in arrays, and become objects only once that is
 
 from __future__ import annotations
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +36,8 @@ class ContextTable:
 
     def __init__(self, paths: ContextPaths) -> None:
         self.names, self.locations = list(paths.names), list(paths.locations)
-        size = len(paths.contexts)
-        keys = np.fromiter(chain.from_iterable(paths.contexts), np.int32, 3 * size)
-        self.parents, self.sites, self.functions = keys.reshape(size, 3).T.copy()
+        self.parents, self.sites, self.functions = paths.columns()
+        size = len(self.parents)
         self.has_samples = np.zeros(size, bool)
         self.is_target = np.zeros(size, bool)
         self.totals, self.heads, self.calls = np.zeros((3, size), np.uint64)
@@ -52,14 +50,17 @@ class ContextTable:
     @classmethod
     def from_profile(cls, profile: SampleProfile) -> ContextTable:
         paths = ContextPaths()
-        own = {paths.insert(context): samples for context, samples in profile.functions.items()}
+        own = {
+            paths.insert(paths.numbered(context)): samples
+            for context, samples in profile.functions.items()
+        }
         body = [
             (context, paths.locations[location], count)
             for context, samples in own.items()
             for location, count in samples.body.items()
         ]
         calls = [
-            (paths.contexts[context, paths.locations[location], paths.names[callee]], count)
+            (paths.child(context, paths.locations[location], paths.names[callee]), count)
             for context, samples in own.items()
             for location, targets in samples.calls.items()
             for callee, count in targets.items()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import networkx as nx
 
 from writers.model import (
     NO_LOCATION,
     Context,
-    Frame,
     FunctionSamples,
     Location,
     SampleProfile,
@@ -74,14 +74,17 @@ class ContextTrie:
             node, callsite = self.child(node, callsite, function), location
         return node
 
+    def outwards(self, node: int) -> Iterator[tuple[Location, str]]:
+        """The node's frames from the leaf on, each as its location and function."""
+        location = NO_LOCATION
+        while node != ROOT:
+            node, callsite, function = self._keys[node]
+            yield location, function
+            location = callsite
+
     def context(self, node: int, max_frames: int | None = None) -> Context:
         """The node's frames, or only the innermost `max_frames`."""
-        frames: list[Frame] = []
-        location = NO_LOCATION
-        while node != ROOT and len(frames) != max_frames:
-            node, callsite, function = self._keys[node]
-            frames.append((function, location))
-            location = callsite
+        frames = [(function, place) for place, function in islice(self.outwards(node), max_frames)]
         return tuple(reversed(frames))
 
     def samples_at(self, node: int) -> FunctionSamples:

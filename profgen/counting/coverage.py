@@ -9,6 +9,7 @@ import numpy as np
 
 from profgen.arrays import U64, Indices, expand, reduce_by, within
 from profgen.trace.counters import Pairs
+from symbolizer.arrays import distinct
 from symbolizer.binary import Binary
 from symbolizer.code import Instructions
 
@@ -22,7 +23,7 @@ def cover(ranges: Pairs, binary: Binary, *, all_functions: bool = False) -> Cove
     """How often each instruction ran. Functions in which a range starts are filled with zeros."""
     functions = binary.functions
     owners = functions.owners if all_functions else owners_at(ranges.firsts, binary)
-    starts, ends = functions.ranges_of(np.unique(owners))
+    starts, ends = functions.ranges_of(distinct(owners))
     instructions = binary.code.instructions(*_visited(ranges, starts, ends - 1))
     firsts, stops = within(instructions.addresses, ranges.firsts, ranges.seconds)
     steps = np.zeros(len(instructions.addresses) + 1, np.uint64)
@@ -39,8 +40,8 @@ def _visited(ranges: Pairs, firsts: U64, lasts: U64) -> tuple[U64, U64]:
     """
     counted = set(zip(ranges.firsts.tolist(), ranges.seconds.tolist(), strict=True))
     is_fill = [pair not in counted for pair in zip(firsts.tolist(), lasts.tolist(), strict=True)]
-    firsts, lasts = np.unique(firsts[is_fill]), np.unique(lasts[is_fill])
-    points = np.unique(np.concatenate([ranges.firsts, ranges.seconds, firsts, lasts]))
+    firsts, lasts = distinct(firsts[is_fill]), distinct(lasts[is_fill])
+    points = distinct(np.concatenate([ranges.firsts, ranges.seconds, firsts, lasts]))
     begun, ended, fills_begun, fills_ended = (
         np.searchsorted(np.sort(edges), points, "right")
         for edges in (ranges.firsts, ranges.seconds, firsts, lasts)
@@ -66,7 +67,7 @@ def counts_in_context(ranges: Pairs, addresses: U64) -> tuple[U64, Indices, U64]
 def owners_at(addresses: U64, binary: Binary) -> Indices:
     """The functions that hold any of the addresses."""
     found = binary.functions.range_at(addresses)
-    return np.unique(binary.functions.owners[found[found >= 0]]).astype(np.intp)
+    return distinct(binary.functions.owners[found[found >= 0]]).astype(np.intp)
 
 
 def profiled_functions(
@@ -75,17 +76,17 @@ def profiled_functions(
     """llvm-profgen loads probes and measures sizes for these functions only."""
     callers = np.fromiter(calls, np.uint64)
     addresses = np.concatenate([ranges.firsts, branches.firsts, branches.seconds, callers])
-    return owners_at(np.unique(addresses), binary)
+    return owners_at(distinct(addresses), binary)
 
 
 def callees(targets: U64, binary: Binary) -> list[str]:
     """The function that each address enters, or "". Any kind of branch to an entry is a call."""
     functions = binary.functions
-    distinct, choices = np.unique(targets, return_inverse=True)
-    names = [""] * len(distinct)
-    found = functions.range_at(distinct)
+    unique, choices = np.unique(targets, return_inverse=True)
+    names = [""] * len(unique)
+    found = functions.range_at(unique)
     inside = np.flatnonzero(found >= 0)
-    is_entry = (functions.starts[found[inside]] == distinct[inside]) & functions.is_entry[
+    is_entry = (functions.starts[found[inside]] == unique[inside]) & functions.is_entry[
         found[inside]
     ]
     for index in inside[is_entry].tolist():

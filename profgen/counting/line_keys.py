@@ -53,10 +53,10 @@ def key_by_lines(counters: Counters, binary: Binary, options: Options) -> LineKe
     for stack, start, stop in rows(runs(stacks)):
         calls = counters.calls(stack)
         if isinstance(calls, SavedKey):
-            contexts[start:stop] = paths.insert(cast(Context, calls.frames))
+            contexts[start:stop] = paths.insert(paths.numbered(cast(Context, calls.frames)))
         elif (frames := callers.frames(calls)) is not None:
             own = [inline_paths[scope] for scope in scopes[start:stop].tolist() if scope >= 0]
-            contexts[stop - len(own) : stop] = list(paths.under(frames, own))
+            contexts[stop - len(own) : stop] = paths.under(frames, own)
     # Saved keys do not say what was inlined, and llvm-profgen does not look it up again.
     is_inlined = (np.array([*forest.parents, -1])[scopes] >= 0) & ~is_saved[stacks]
     return LineKeyed(

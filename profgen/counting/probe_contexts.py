@@ -12,6 +12,7 @@ from profgen.counting.coverage import callees, counts_in_context, covered_instru
 from profgen.counting.probe_paths import ProbePaths
 from profgen.counting.probes import ENTRY_PROBE
 from profgen.options import Options
+from symbolizer.arrays import among
 from symbolizer.binary import Binary
 from symbolizer.probes import Probes
 from writers.model import WAS_INLINED
@@ -21,14 +22,12 @@ def count_probe_contexts(
     keyed: CallKeyed, probes: Probes, binary: Binary, options: Options
 ) -> ContextTable:
     """Block probes count ranges, and call probes count branches."""
-    ran = np.isin(probes.addresses, covered_instructions(keyed.ranges, binary).addresses)
+    ran = among(probes.addresses, covered_instructions(keyed.ranges, binary).addresses)
     candidates = np.flatnonzero(ran & ~probes.is_call)
     ranges = keyed.ranges.where(keyed.ranges.counts > 0)
     keys, indices, counts = counts_in_context(ranges, probes.addresses[candidates])
     blocks = candidates[indices]
-    branches = keyed.branches.where(
-        np.isin(keyed.branches.firsts, probes.addresses[probes.is_call])
-    )
+    branches = keyed.branches.where(among(keyed.branches.firsts, probes.addresses[probes.is_call]))
 
     paths = ProbePaths(keyed, probes, binary, options)
     calls = np.array([paths.probe_at[source] for source in branches.firsts.tolist()], np.intp)

@@ -65,10 +65,10 @@ class ProbePaths(ContextPaths):
                 frames, has_callers = (), False
                 continue
             record, site = int(probes.records[probe]), (int(probes.indices[probe]), 0)
-            path = self._path(record)
-            if not path.is_whole:
+            callers, _, is_whole = self._path(record)
+            if not is_whole:
                 frames, has_callers = (), False
-            frames += path.callers + self.numbered(((probes.names[record], site),))
+            frames += callers + self.numbered(((probes.names[record], site),))
         self._calls[call, function] = frames, has_callers
         return frames, has_callers
 

@@ -55,8 +55,12 @@ cdef inline int add_count(Table table, uint64_t first, uint64_t second, uint64_t
 
 
 cdef inline void* append(Vector vector) except NULL:
-    """A new, zeroed item. Pointers to earlier items do not survive the call."""
+    """Room for a new item. Pointers to earlier items do not survive the call."""
     if vector.size == vector.capacity:
         vector.grow()
     vector.size += 1
-    return memset(vector.data + (vector.size - 1) * vector.item_size, 0, vector.item_size)
+    return vector.data + (vector.size - 1) * vector.item_size
+
+
+cdef inline void* append_zeroed(Vector vector) except NULL:
+    return memset(append(vector), 0, vector.item_size)

@@ -1,52 +1,52 @@
-/* The two loops that read most of a trace's bytes. `end` points at the line's newline. */
+/* The two loops that read most of a trace's bytes. `end` points at the line's newline.
+ * With SSE2 they take 16 bytes at a time, except near the end of the line. */
 #include <stdint.h>
-#include <string.h>
+#if defined(__SSE2__) && defined(__x86_64__)
+#include <emmintrin.h>
+#define PROFGEN_SSE2
 
-#define PROFGEN_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
-
-/* The top bit of each byte whose value, which must be below 128, is in [low, high]. */
-static inline uint64_t profgen_between(uint64_t bytes, unsigned low, unsigned high) {
-  return (bytes + PROFGEN_EACH_BYTE(128 - low)) & ~(bytes + PROFGEN_EACH_BYTE(127 - high)) &
-         PROFGEN_EACH_BYTE(0x80);
+static inline __m128i profgen_between(__m128i bytes, char low, char high) {
+  __m128i above = _mm_sub_epi8(bytes, _mm_set1_epi8(low));
+  return _mm_cmpeq_epi8(_mm_min_epu8(above, _mm_set1_epi8(high - low)), above);
 }
+#endif
 
-/* Up to eight bytes of the line, the first one lowest. Zeros stand in past its end. */
-static inline uint64_t profgen_load(const uint8_t *at, const uint8_t *end) {
-  uint64_t bytes = 0;
-  if (end - at >= 8)
-    memcpy(&bytes, at, 8);
-  else
-    for (int i = 0; at + i < end; i++) bytes |= (uint64_t)at[i] << 8 * i;
-  return bytes;
-}
-
-/* Reads hexadecimal digits, eight at a time, and returns where they end. */
+/* Reads at most 16 hexadecimal digits, and returns where they end. */
 static inline const uint8_t *profgen_read_hex(const uint8_t *at, const uint8_t *end,
                                               uint64_t *value) {
-  uint64_t result = 0;
-  for (;;) {
-    uint64_t bytes = profgen_load(at, end), low = bytes & PROFGEN_EACH_BYTE(0x7f);
-    uint64_t letters = profgen_between(low | PROFGEN_EACH_BYTE(0x20), 'a', 'f');
-    uint64_t others = (~(letters | profgen_between(low, '0', '9')) | bytes) & PROFGEN_EACH_BYTE(0x80);
-    uint64_t digits = (bytes & PROFGEN_EACH_BYTE(0x0f)) + (letters >> 7) * 9;
-    digits = (digits << 4 | digits >> 8) & 0x00ff00ff00ff00ffULL;
-    digits = (digits << 8 | digits >> 16) & 0x0000ffff0000ffffULL;
-    digits = (digits << 16 | digits >> 32) & 0xffffffffULL;
-    if (others) {
-      unsigned count = (unsigned)__builtin_ctzll(others) / 8;
-      *value = result << 4 * count | digits >> (32 - 4 * count);
-      return at + count;
-    }
-    result = result << 32 | digits;
-    at += 8;
+#ifdef PROFGEN_SSE2
+  if (end - at >= 16) {
+    __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+    __m128i letters = profgen_between(_mm_or_si128(bytes, _mm_set1_epi8(0x20)), 'a', 'f');
+    int count = __builtin_ctz(
+        ~_mm_movemask_epi8(_mm_or_si128(letters, profgen_between(bytes, '0', '9'))));
+    __m128i digits = _mm_add_epi8(_mm_and_si128(bytes, _mm_set1_epi8(0x0f)),
+                                  _mm_and_si128(letters, _mm_set1_epi8(9)));
+    __m128i pairs = _mm_and_si128(_mm_or_si128(_mm_slli_epi16(digits, 4), _mm_srli_epi16(digits, 8)),
+                                  _mm_set1_epi16(0xff));
+    uint64_t all = __builtin_bswap64(_mm_cvtsi128_si64(_mm_packus_epi16(pairs, pairs)));
+    *value = all >> ((64 - 4 * count) & 63);
+    return at + count;
   }
+#endif
+  uint64_t result = 0;
+  for (int count = 0; count < 16; count++, at++) {
+    unsigned digit = *at - (unsigned)'0', letter = (*at | 0x20) - (unsigned)'a';
+    if (digit > 9 && letter > 5) break;
+    result = result << 4 | (digit > 9 ? letter + 10 : digit);
+  }
+  *value = result;
+  return at;
 }
 
 /* The first blank or control character from `at` on. */
 static inline const uint8_t *profgen_word_end(const uint8_t *at, const uint8_t *end) {
-  for (;; at += 8) {
-    uint64_t bytes = profgen_load(at, end);
-    uint64_t blanks = profgen_between(bytes & PROFGEN_EACH_BYTE(0x7f), 0, ' ') & ~bytes;
-    if (blanks) return at + __builtin_ctzll(blanks) / 8;
+#ifdef PROFGEN_SSE2
+  for (; end - at >= 16; at += 16) {
+    int blanks = _mm_movemask_epi8(profgen_between(_mm_loadu_si128((const __m128i *)at), 0, ' '));
+    if (blanks) return at + __builtin_ctz(blanks);
   }
+#endif
+  while (*at > ' ') at++;
+  return at;
 }

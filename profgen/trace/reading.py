@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
-
 from profgen.files import is_url, open_input
 from profgen.options import Options
 from profgen.trace.belonging import check_belonging, check_fit, recorded_files, renamed_to
@@ -18,6 +16,7 @@ from profgen.trace.saved_counters import CountersParser, address_base, looks_lik
 from profgen.trace.scan import Scan
 from profgen.trace.tally import Oddity
 from profgen.trace.target import Target
+from symbolizer.arrays import among
 from symbolizer.code import Kind
 
 
@@ -72,7 +71,7 @@ def _read_saved(name: str, data: bytes, target: Target, options: Options) -> Cou
         counters.tally.note(Oddity.NO_SAMPLES, name)
     branches = counters.branches.where(counters.branches.firsts != EXTERNAL)
     found = target.code.instructions(branches.firsts, branches.firsts + 1)
-    fits = np.isin(branches.firsts, found.addresses[found.kinds != Kind.OTHER])
+    fits = among(branches.firsts, found.addresses[found.kinds != Kind.OTHER])
     misfits, checked = int(branches.where(~fits).total), int(branches.total)
     counters.tally += check_fit(name, target.layout.path, misfits, checked, options)
     return counters

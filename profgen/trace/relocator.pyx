@@ -1,7 +1,7 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """Finds where the binary lay when a sample was taken: its bias, run-time minus own address."""
 
-from profgen.trace.containers cimport add_count, append, insert, lookup
+from profgen.trace.containers cimport add_count, append_zeroed, insert, lookup
 from profgen.trace.sink cimport UNKNOWN
 from profgen.trace.sites cimport EXTERNAL, NOT_CODE, is_branch, is_instruction
 
@@ -41,7 +41,7 @@ cdef class Relocator:
     cdef Task* task_of(self, const Sample* sample) except NULL:
         cdef uint64_t number = lookup(self.task_numbers, sample.task, sample.task_is_process)
         if not number:
-            append(self.tasks)
+            append_zeroed(self.tasks)
             number = self.tasks.size
             insert(self.task_numbers, sample.task, sample.task_is_process, number)
         cdef Task* task = <Task*>self.tasks.data + number - 1

@@ -6,7 +6,9 @@ from libc.stdint cimport int64_t, uint64_t
 
 import numpy as np
 
-from profgen.trace.containers cimport Table, Vector, add_count, append, insert, lookup
+from profgen.trace.containers cimport (
+    Table, Vector, add_count, append, append_zeroed, insert, lookup,
+)
 from profgen.trace.relocator cimport ELSEWHERE, OTHER_PROCESS, OTHER_PROGRAM, Relocator
 from profgen.trace.sink cimport Sample, Sink
 from profgen.trace.sites cimport CALL, EXTERNAL, NOT_CODE, RETURN, Sites, is_branch, is_instruction
@@ -59,8 +61,8 @@ cdef class SampleCounter(Sink):
         self.edge_numbers, self.run_numbers, self.context_numbers = Table(), Table(), Table()
         self.edge_counts, self.run_counts = Table(), Table()
         self.hits, self.outcomes = Table(), Table()
-        append(self.contexts)
-        append(self.contexts)
+        append_zeroed(self.contexts)
+        append_zeroed(self.contexts)
 
     def relocate_with(self, Relocator relocator not None):
         self.relocator = relocator
@@ -139,7 +141,7 @@ cdef class SampleCounter(Sink):
 
     cdef uint64_t add_edge(self, uint64_t source, uint64_t target) except 0:
         cdef int kind = self.sites.kind(source), target_kind = self.sites.kind(target)
-        cdef Edge* edge = <Edge*>append(self.edges)
+        cdef Edge* edge = <Edge*>append_zeroed(self.edges)
         edge.source = source if is_instruction(kind) else EXTERNAL
         edge.target = target if is_instruction(target_kind) else EXTERNAL
         edge.kind = kind
@@ -155,7 +157,7 @@ cdef class SampleCounter(Sink):
             older.last_end = end
             older.last_run = lookup(self.run_numbers, older.target, end)
             if not older.last_run:
-                run = <Run*>append(self.runs)
+                run = <Run*>append_zeroed(self.runs)
                 run.start, run.end = older.target, end
                 run.is_valid = end != EXTERNAL and self.sites.is_straight(older.target, end)
                 older.last_run = self.runs.size

@@ -69,7 +69,7 @@ cdef inline Text read_address(Text at, Text end, uint64_t* value) noexcept:
     if at[0] != b"0" or at[1] | 0x20 != b"x":
         return NULL
     cdef Text following = read_hex(at + 2, end, value)
-    return following if 2 < following - at <= 18 else NULL
+    return following if following > at + 2 else NULL
 
 
 cdef inline Text skip_target_file(Text at, Text end) noexcept:
@@ -133,7 +133,7 @@ cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) n
 
         if out.ip_is_first and out.tabbed:
             pass  # a frame's symbol and file
-        elif read_hex(word, end, &value) == stop and stop - word <= 16 and (
+        elif read_hex(word, end, &value) == stop and (
             padded and (word - previous > 1 or stop - word >= IP_WIDTH)
             or after_event and out.has_time
             or not out.words and (out.tabbed or skip_blanks(stop) == end)

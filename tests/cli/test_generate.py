@@ -120,7 +120,7 @@ def test_mappings_and_disassembly(tmp_path, capfd):
     listing = ["--show-disassembly-only", "--disassemble-functions=outer_fn"]
     assert main([f"--binary={CHAIN}", *listing, "--show-source-locations"]) == 0
     shown = capfd.readouterr().out
-    assert "outer_fn:3 @ middle_fn:2 @ inner_fn:1" in shown
+    assert "inner_fn:1 @ middle_fn:2 @ outer_fn:3" in shown
     assert "<_start>" not in shown
 
 
