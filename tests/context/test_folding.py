@@ -20,7 +20,9 @@ def by_definition(text, max_period):
 @settings(max_examples=500)
 @given(st.text("abc", max_size=30), st.integers(-1, 4))
 def test_folding_follows_its_definition(text, max_period):
-    assert bytes(shorten(tuple(text.encode()), max_period, -1)).decode() == by_definition(text, max_period)
+    assert bytes(shorten(tuple(text.encode()), max_period, -1)).decode() == by_definition(
+        text, max_period
+    )
 
 
 def test_depth_keeps_the_innermost_callers_after_folding():
