@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from profgen.counting.coverage import owners_at
+from profgen.counting.finishing import density
+from profgen.counting.hints import missing_build_flags
 from profgen.counting.selection import Selection
+from profgen.errors import ProfgenError
 from profgen.options import Options
-from profgen.trace.tally import Oddity, Outcome, Tally
+from profgen.trace.tally import Oddity, Outcome
 from symbolizer.binary import Binary
 from writers.model import SampleProfile
 
@@ -40,82 +39,80 @@ WARNINGS = {
 }
 
 
-def warn_about(tally: Tally) -> None:
-    for oddity in Oddity:
-        if count := tally.oddities[oddity]:
-            log.warning("%s", WARNINGS[oddity].format(example=tally.examples[oddity], count=count))
-    for detail in sorted(tally.details):
-        log.warning("%s", detail)
+class Account:
+    """`summary` is what --run-summary writes. Its `samples` is `used` plus all of `dropped`."""
 
+    def __init__(
+        self, selection: Selection, files: list[dict[str, Any]], binary: Binary, options: Options
+    ) -> None:
+        self._selection, self._binary, self._options = selection, binary, options
+        self._tally = selection.counters.tally
+        events: Counter[str] = Counter()
+        dropped: Counter[str] = Counter()
+        for (event, outcome), count in self._tally.outcomes.items():
+            if outcome in selection.used:
+                events[event] += count
+            else:
+                dropped[outcome.value] += count
+        self.summary: dict[str, Any] = {
+            "samples": self._tally.samples,
+            "used": events.total(),
+            "dropped": dict(sorted((+dropped).items(), key=lambda item: (-item[1], item[0]))),
+            "events": {event: count for event, count in sorted(events.items()) if event},
+            "files": files,
+        }
 
-def summarize_run(selection: Selection, files: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """What --run-summary writes. `samples` is `used` plus all of `dropped`."""
-    tally = selection.counters.tally
-    events: Counter[str] = Counter()
-    dropped: Counter[str] = Counter()
-    for (event, outcome), count in tally.outcomes.items():
-        if outcome in selection.used:
-            events[event] += count
-        else:
-            dropped[outcome.value] += count
-    return {
-        "samples": tally.samples,
-        "used": events.total(),
-        "dropped": dict(sorted((+dropped).items(), key=lambda item: (-item[1], item[0]))),
-        "events": {event: count for event, count in sorted(events.items()) if event},
-        "files": list(files),
-    }
+    def report_samples(self, *, is_empty: bool) -> None:
+        """Refuses an empty result with its cause, or else logs the warnings and the counts."""
+        if is_empty and not self._options.allow_empty:
+            first, *others = (file["path"] for file in self.summary["files"])
+            inputs = f"{first} and {len(others)} more" if others else first
+            raise ProfgenError(f"{inputs}: {self._why_empty()}")
+        tally = self._tally
+        warnings = [
+            WARNINGS[oddity].format(example=tally.examples[oddity], count=tally.oddities[oddity])
+            for oddity in Oddity
+            if tally.oddities[oddity]
+        ]
+        for warning in (*warnings, *sorted(tally.details), *self._binary.warnings()):
+            log.warning("%s", warning)
+        if tally.samples:
+            log.info("%s", self._describe_samples())
 
+    def report_quality(self, profile: SampleProfile) -> None:
+        """Logs whether there are enough samples, and which build flags seem to be missing."""
+        found = density(profile, self._options.profile_density_cutoff_hot)
+        wanted = self._options.profile_density_threshold
+        hints = missing_build_flags(self._selection, profile, self._binary)
+        self.summary.update(density=found, enough_samples=found >= wanted, hints=hints)
+        verdict = "enough" if found >= wanted else "too few"
+        more = f"; record about {wanted / found:.1f} times as many" if 0 < found < wanted else ""
+        log.info("%s samples: density %.1f, at least %g wanted%s", verdict, found, wanted, more)
+        for hint in hints:
+            log.info("%s", hint)
 
-def describe_samples(summary: dict[str, Any]) -> str:
-    dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary["dropped"].items())
-    events = f" (event {', '.join(summary['events'])})" if summary["events"] else ""
-    read = f"{summary['samples']:,} samples read, {summary['used']:,} used{events}"
-    return f"{read}; dropped: {dropped}" if dropped else read
+    def _describe_samples(self) -> str:
+        summary = self.summary
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary["dropped"].items())
+        events = f" (event {', '.join(summary['events'])})" if summary["events"] else ""
+        read = f"{summary['samples']:,} samples read, {summary['used']:,} used{events}"
+        return f"{read}; dropped: {dropped}" if dropped else read
 
-
-def why_empty(selection: Selection, summary: dict[str, Any], binary: Binary) -> str:
-    tally = selection.counters.tally
-    if not selection.is_timer and not any(table.size for table in selection.counters.tables):
-        if not tally.samples or tally.count(Outcome.DAMAGED) == tally.samples:
-            return "no samples; record the program while it is busy, and for longer"
-        remedy = "check --pid" if tally.count(Outcome.OTHER_PROCESS) else "see `profgen show` on it"
-        return f"no usable samples in {binary.path}: {describe_samples(summary)}; {remedy}"
-    if missing := binary.missing_dwos:
-        return f"the debug info is in {missing[0]}, which is missing; restore it, or use --dwp"
-    if not selection.is_timer and not selection.counters.ranges.total:
-        return "no sample has two consecutive branches in the binary; record with `perf record -b`"
-    needed = "probes" if binary.uses_probes else "debug info; build it with -g"
-    return f"the sampled code of {binary.path} has no {needed}"
-
-
-def describe_density(density: float, options: Options) -> str:
-    wanted = options.profile_density_threshold
-    if density >= wanted:
-        return f"enough samples: density {density:.1f}, at least {wanted:g} wanted"
-    more = f"; record about {wanted / density:.1f} times as many" if density else ""
-    return f"too few samples: density {density:.1f}, at least {wanted:g} wanted{more}"
-
-
-def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Binary) -> list[str]:
-    """Flags that would have given a better profile, each with the sign of its absence."""
-    ranges, functions = selection.counters.ranges, binary.functions
-    hints = []
-    if selection.is_timer:
-        hints.append("these samples have no branches: `profgen record` gives a better profile")
-    if profile.for_gcc:
-        return hints
-    if not binary.uses_probes and not binary.locate(ranges.firsts).discriminators.any():
-        locations = (location for samples in profile.walk() for location in samples.body)
-        if not any(discriminator for _, discriminator in locations):
-            hints.append("no discriminators: build with clang's -fdebug-info-for-profiling")
-    entries = np.bincount(functions.owners[functions.is_entry], minlength=len(functions.names))
-    if shared := int((entries[owners_at(ranges.firsts, binary)] > 1).sum()):
-        hints.append(
-            f"{shared} name(s) stand for several functions: "
-            "build with clang's -funique-internal-linkage-names"
-        )
-    stacked = selection.counters.tally.count(Outcome.STACKED)
-    if selection.has_contexts and selection.counters.tally.callerless > 0.9 * stacked > 100:
-        hints.append("call stacks have no callers: build with -fno-omit-frame-pointer")
-    return hints
+    def _why_empty(self) -> str:
+        tally, counters, binary = self._tally, self._selection.counters, self._binary
+        if not counters.total and not self.summary["used"]:
+            if all("error" in file for file in self.summary["files"]):
+                return "no input could be used; see the warnings"
+            if tally.count(Outcome.DAMAGED) == tally.samples:
+                return "no samples; record the program while it is busy, and for longer"
+            is_filtered = tally.count(Outcome.OTHER_PROCESS)
+            remedy = "check --pid" if is_filtered else "see what `profgen show` finds in it"
+            return f"no usable samples in {binary.path}: {self._describe_samples()}; {remedy}"
+        if missing := binary.missing_dwos:
+            return f"the debug info is in {missing[0]}, which is missing; restore it, or use --dwp"
+        if not counters.ranges.total and not self._selection.is_timer:
+            return "no sample has two branches in a row in the binary; use `perf record -b`"
+        if self._options.trim_cold_profile:
+            return "--trim-cold-profile left no samples; lower the thresholds, or leave it out"
+        needed = "probes" if binary.uses_probes else "debug info; build it with -g"
+        return f"the sampled code of {binary.path} has no {needed}"

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from profgen import accounting
-from profgen.counting.adjustments import raise_to_call_counts, recompute_totals
-from profgen.counting.finishing import density, drop_cold_functions, finish
-from profgen.counting.gcc import count_for_gcc
-from profgen.counting.lines import count_lines, count_vtables
-from profgen.counting.probes import count_probes
+from profgen.accounting import Account
+from profgen.counting.finishing import drop_cold_functions, finish
+from profgen.counting.methods import count_profile
 from profgen.counting.selection import Selection, select
-from profgen.counting.timer import estimate_flow
 from profgen.errors import ProfgenError, as_profgen_error
 from profgen.files import PathLike
 from profgen.fleet.reduction import read_all
 from profgen.inputs import InputSpec, expand_inputs, read_input_list
 from profgen.options import Options
 from profgen.profile import Profile, load, model_of
-from profgen.trace.data_access import read_data_accesses
+from profgen.trace.counters import Counters
 from profgen.trace.reading import Source
 from profgen.trace.saved_counters import address_base, format_counters
 from profgen.trace.target import Target
@@ -32,8 +27,6 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 Inputs = PathLike | Iterable[InputSpec] | None
-
-log = logging.getLogger("profgen")
 
 
 def generate(
@@ -61,7 +54,9 @@ def generate(
             return _from_samples(open_binary(binary, settings), sources, settings, executor)
         if sources:
             raise ProfgenError("--llvm-sample-profile takes no other input; use `profgen merge`")
-        return _from_profile(open_binary(binary, settings), llvm_sample_profile, settings)
+        return _from_profile(
+            open_binary(binary, settings), os.fspath(llvm_sample_profile), settings
+        )
 
 
 def open_binary(path: PathLike, options: Options) -> Binary:
@@ -94,56 +89,48 @@ def list_sources(
     ]
 
 
-class _Reading(NamedTuple):
-    selection: Selection
-    summary: dict[str, Any]
-
-
 def save_counters(
     binary: Binary, sources: list[Source], options: Options
 ) -> tuple[bytes, dict[str, Any]]:
     """The text that --skip-symbolization writes, and the run summary."""
-    reading = _read(binary, sources, options, None)
-    counters, base = reading.selection.counters, address_base(binary.layout, options)
-    if reading.selection.has_contexts:
+    selection, account = _read(binary, sources, options, None)
+    counters, base = selection.counters, address_base(binary.layout, options)
+    if selection.has_contexts:
         from profgen.counting.contexts import key_counters
 
         text = format_counters(*key_counters(counters, binary, options), base)
     else:
         text = format_counters(None, counters.ranges, counters.branches, base)
-    _conclude(binary, reading, options, is_empty=not counters.ranges.size + counters.branches.size)
-    return text, reading.summary
+    account.report_samples(is_empty=not counters.total)
+    return text, account.summary
 
 
 def _read(
     binary: Binary, sources: list[Source], options: Options, executor: Executor | None
-) -> _Reading:
+) -> tuple[Selection, Account]:
     if not sources:
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
     reduction = read_all(sources, Target.of(binary), options, executor)
     selection = select(reduction.counters, options)
     if selection.is_timer:
+        from profgen.counting.timer import estimate_flow
+
         selection = selection._replace(counters=estimate_flow(selection.counters, binary))
-    return _Reading(selection, accounting.summarize_run(selection, reduction.files))
+    return selection, Account(selection, reduction.files, binary, options)
 
 
 def _from_samples(
     binary: Binary, sources: list[Source], options: Options, executor: Executor | None
 ) -> Profile:
-    reading = _read(binary, sources, options, executor)
-    profile = _count(reading.selection, binary, options)
-    is_empty = not _has_samples(profile)
-    if options.trim_cold_profile and not reading.selection.has_contexts:
-        drop_cold_functions(profile, options)
+    selection, account = _read(binary, sources, options, executor)
+    profile = count_profile(selection, binary, options)
     finish(profile, binary, options)
-    trimming = options.trim_cold_profile and reading.selection.counters.ranges.total
-    _conclude(binary, reading, options, is_empty=is_empty and not trimming)
-    _require_samples(profile, binary.path, options)
-    reading.summary["hints"] = accounting.missing_build_flags(reading.selection, profile, binary)
-    return _hand_out(profile, reading.summary, options)
+    account.report_samples(is_empty=_is_empty(profile))
+    account.report_quality(profile)
+    return Profile(profile, account.summary)
 
 
-def _from_profile(binary: Binary, path: PathLike, options: Options) -> Profile:
+def _from_profile(binary: Binary, path: str, options: Options) -> Profile:
     profile = model_of(load(path))
     if profile.functions and profile.probe_based != binary.uses_probes:
         kind = "probes, but the binary has none" if profile.probe_based else "lines, not probes"
@@ -154,66 +141,16 @@ def _from_profile(binary: Binary, path: PathLike, options: Options) -> Profile:
     if profile.flat_contexts:
         from profgen.counting.contexts import reprocess_contexts
 
-        profile = reprocess_contexts(profile, os.fspath(path), binary, options)
+        profile = reprocess_contexts(profile, path, binary, options)
     elif options.trim_cold_profile:
         drop_cold_functions(profile, options)
     finish(profile, binary, options)
-    _require_samples(profile, os.fspath(path), options)
-    return _hand_out(profile, {"samples": 0, "used": 0, "dropped": {}, "hints": []}, options)
+    if _is_empty(profile) and not options.allow_empty:
+        raise ProfgenError(f"{path}: no samples are left; --allow-empty writes the profile anyway")
+    account = Account(select(Counters(), options), [], binary, options)
+    account.report_quality(profile)
+    return Profile(profile, account.summary)
 
 
-def _count(selection: Selection, binary: Binary, options: Options) -> SampleProfile:
-    counters, accesses = selection.counters, options.data_access_perftrace
-    if accesses is not None and (selection.has_contexts or binary.uses_probes):
-        raise ProfgenError(
-            f"{accesses}: vtable counts need a profile by lines, without contexts; "
-            "add --ignore-stack-samples and --use-dwarf-correlation"
-        )
-    if options.compiler == "gcc":
-        return count_for_gcc(counters, binary, all_functions=options.fill_zero_for_all_funcs)
-    if selection.has_contexts:
-        from profgen.counting.contexts import count_contexts  # networkx is slow to import
-
-        return count_contexts(counters, binary, options)
-    count = count_probes if binary.uses_probes else count_lines
-    profile = count(counters, binary, all_functions=options.fill_zero_for_all_funcs)
-    if accesses is not None:
-        loads = read_data_accesses(accesses, Target.of(binary), options)
-        if not count_vtables(profile, loads, binary):
-            log.warning("%s: no sample loads from a vtable of %s", accesses, binary.path)
-    for samples in profile.functions.values():
-        raise_to_call_counts(samples)
-        if options.update_total_samples:
-            recompute_totals(samples)
-    return profile
-
-
-def _conclude(binary: Binary, reading: _Reading, options: Options, *, is_empty: bool) -> None:
-    selection, summary = reading
-    if is_empty and not options.allow_empty:
-        first, *others = (file["path"] for file in summary["files"])
-        inputs = f"{first} and {len(others)} more" if others else first
-        raise ProfgenError(f"{inputs}: {accounting.why_empty(selection, summary, binary)}")
-    accounting.warn_about(selection.counters.tally)
-    for warning in binary.warnings():
-        log.warning("%s", warning)
-    if summary["samples"]:
-        log.info("%s", accounting.describe_samples(summary))
-
-
-def _has_samples(profile: SampleProfile) -> bool:
-    return any(samples.total for samples in profile.functions.values())
-
-
-def _require_samples(profile: SampleProfile, name: str, options: Options) -> None:
-    if not _has_samples(profile) and not options.allow_empty:
-        cause = "--trim-cold-profile left no samples" if options.trim_cold_profile else "no samples"
-        raise ProfgenError(f"{name}: {cause} in the profile; --allow-empty writes it anyway")
-
-
-def _hand_out(profile: SampleProfile, summary: dict[str, Any], options: Options) -> Profile:
-    summary["density"] = density(profile, options.profile_density_cutoff_hot)
-    summary["enough_samples"] = summary["density"] >= options.profile_density_threshold
-    for line in (accounting.describe_density(summary["density"], options), *summary["hints"]):
-        log.info("%s", line)
-    return Profile(profile, summary)
+def _is_empty(profile: SampleProfile) -> bool:
+    return not any(samples.total for samples in profile.functions.values())

@@ -1,0 +1,35 @@
+"""Build flags that would have given a better profile, each told by the sign of its absence."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from profgen.counting.coverage import owners_at
+from profgen.counting.selection import Selection
+from profgen.trace.tally import Outcome
+from symbolizer.binary import Binary
+from writers.model import SampleProfile
+
+MIN_STACKS = 100
+MAX_CALLERLESS_SHARE = 0.9
+
+
+def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Binary) -> list[str]:
+    starts, tally = selection.counters.ranges.firsts, selection.counters.tally
+    hints: list[str] = []
+    if not len(starts) or profile.for_gcc:
+        return hints
+    locations = (location for samples in profile.walk() for location in samples.body)
+    if not binary.uses_probes and not any(discriminator for _, discriminator in locations):
+        hints.append("no discriminators: build with clang's -fdebug-info-for-profiling")
+    functions = binary.functions
+    entries = np.bincount(functions.owners[functions.is_entry], minlength=len(functions.names))
+    if shared := int((entries[owners_at(starts, binary)] > 1).sum()):
+        hints.append(
+            f"{shared} name(s) stand for several functions: "
+            "build with clang's -funique-internal-linkage-names"
+        )
+    stacks = tally.count(Outcome.STACKED)
+    if stacks >= MIN_STACKS and tally.callerless > MAX_CALLERLESS_SHARE * stacks:
+        hints.append("call stacks have no callers: build with -fno-omit-frame-pointer")
+    return hints

@@ -1,0 +1,57 @@
+"""Counts by the method that suits the samples and the binary. Rare methods are imported late."""
+
+from __future__ import annotations
+
+import logging
+
+from profgen.counting.adjustments import raise_to_call_counts, recompute_totals
+from profgen.counting.finishing import drop_cold_functions
+from profgen.counting.lines import count_lines, count_vtables
+from profgen.counting.probes import count_probes
+from profgen.counting.selection import Selection
+from profgen.errors import ProfgenError
+from profgen.options import Options
+from profgen.trace.counters import Counters
+from profgen.trace.data_access import read_data_accesses
+from profgen.trace.target import Target
+from symbolizer.binary import Binary
+from writers.model import SampleProfile
+
+log = logging.getLogger("profgen")
+
+
+def count_profile(selection: Selection, binary: Binary, options: Options) -> SampleProfile:
+    accesses, for_gcc = options.data_access_perftrace, options.compiler == "gcc"
+    if accesses is not None and (selection.has_contexts or binary.uses_probes or for_gcc):
+        raise ProfgenError(
+            f"{accesses}: vtable counts need an LLVM profile by lines, without contexts; "
+            "add --ignore-stack-samples and --use-dwarf-correlation"
+        )
+    if for_gcc:
+        from profgen.counting.gcc import count_for_gcc
+
+        all_functions = options.fill_zero_for_all_funcs
+        profile = count_for_gcc(selection.counters, binary, all_functions=all_functions)
+    elif selection.has_contexts:
+        from profgen.counting.contexts import count_contexts
+
+        return count_contexts(selection.counters, binary, options)  # which trims by context
+    else:
+        profile = _count_plain(selection.counters, binary, options)
+    if options.trim_cold_profile:
+        drop_cold_functions(profile, options)
+    return profile
+
+
+def _count_plain(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
+    count = count_probes if binary.uses_probes else count_lines
+    profile = count(counters, binary, all_functions=options.fill_zero_for_all_funcs)
+    if (accesses := options.data_access_perftrace) is not None:
+        loads = read_data_accesses(accesses, Target.of(binary), options)
+        if not count_vtables(profile, loads, binary):
+            log.warning("%s: no sample loads from a vtable of %s", accesses, binary.path)
+    for samples in profile.functions.values():
+        raise_to_call_counts(samples)
+        if options.update_total_samples:
+            recompute_totals(samples)
+    return profile
