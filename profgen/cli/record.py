@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from profgen.record.hardware import Facility
     from profgen.record.launch import Launcher
 
-DEFAULT_OVERHEAD = 900
+DEFAULT_OVERHEAD = 1200
 OVERHEAD_RANGE = (0.1, 10_000)
 FEW_SAMPLES = 1000
 
@@ -67,7 +67,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
         type=percentage,
         default=DEFAULT_OVERHEAD,
         metavar="PERCENT",
-        help=f"the run time that software sampling may add ({DEFAULT_OVERHEAD}: ten times as long)",
+        help=f"the run time that software sampling may add ({DEFAULT_OVERHEAD}: 13 times as long)",
     )
     add("command", nargs="*", help=argparse.SUPPRESS)
     end = arguments.index("--") if "--" in arguments else len(arguments)

@@ -12,6 +12,7 @@ from profgen.counting.adjustments import recompute_totals
 from profgen.counting.coverage import Coverage, cover
 from profgen.counting.gcc_inlining import add_share, add_spare_copies, count_inlined_calls
 from profgen.counting.gcc_names import PieceNames
+from profgen.counting.gcc_sparse import warm_missed_lines
 from profgen.trace.counters import Counters, Pairs
 from symbolizer.binary import Binary
 from symbolizer.kinds import Kind
@@ -28,6 +29,7 @@ def count_for_gcc(
     pieces.count_bodies(cover(counters.ranges, binary, all_functions=all_functions))
     pieces.count_calls(counters.branches)
     profile = pieces.joined()
+    warm_missed_lines(profile)
     for samples in profile.functions.values():
         recompute_totals(samples)
     return profile

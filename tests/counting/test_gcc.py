@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 import profgen as library
+from profgen.counting.gcc_sparse import warm_missed_lines
 from profgen.profile import model_of
 from tests.support import TOOLS, profgen, run, tool
+from writers.model import SampleProfile
 
 PROGRAMS = Path(__file__).parent / "programs"
 ROUNDS = 700
@@ -79,6 +81,16 @@ def test_internal_functions_go_by_their_symbols(tmp_path):
     functions = functions_of(*build_and_count(tmp_path, "internal.cpp"))
     assert functions["_ZN12_GLOBAL__N_15First3runEv"].head == 30
     assert functions["_ZN12_GLOBAL__N_16Second3runEv"].head == 10
+
+
+@pytest.mark.parametrize(("hottest", "expected"), [(50, (5000, 2)), (10**7, (10**7, 0))])
+def test_zeros_mean_cold_only_in_a_dense_profile(hottest, expected):
+    profile = SampleProfile()
+    profile.function("f").body = {(0, 0): hottest, (1, 0): 0} | {(2, n): 1 for n in range(2000)}
+    profile.function("unseen").body = {(1, 0): 0}
+    warm_missed_lines(profile)
+    assert (line(profile.function("f"), 0), line(profile.function("f"), 1)) == expected
+    assert line(profile.function("unseen"), 1) == 0
 
 
 def test_gcc_reads_the_counts(pieces, tmp_path):
