@@ -7,7 +7,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
@@ -33,10 +33,7 @@ def open_input(path: PathLike) -> Iterator[BinaryIO]:
 
     from xopen import xopen
 
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
+    from symbolizer import zstd
 
     name = os.fspath(path)
     try:
@@ -57,8 +54,9 @@ def _open_raw(name: str, stack: ExitStack) -> BinaryIO:
 
     try:
         return io.BufferedReader(stack.enter_context(fsspec.open(name, "rb")))
-    except (ImportError, ValueError) as error:
-        raise ProfgenError(f"{name}: {error}; install the fsspec back end for it") from error
+    except Exception as error:  # each back end has exceptions of its own
+        cause = f"{type(error).__name__} {error}"
+        raise ProfgenError(f"{name}: {cause}; check the URL and its fsspec back end") from error
 
 
 def read_input(path: PathLike) -> bytes:
@@ -66,11 +64,13 @@ def read_input(path: PathLike) -> bytes:
         return stream.read()
 
 
-def check_output(path: PathLike) -> None:
-    """Fails now, rather than after the work, if `path` cannot be written."""
+def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
+    """Fails now, rather than after the work, if `path` cannot be written or is a file to `keep`."""
     name = os.fspath(path)
+    if _is_replaceable(name) and os.path.realpath(name) in map(os.path.realpath, keep):
+        raise ProfgenError(f"{name}: this run uses it for something else; choose another output")
     with _writing(name):
-        if os.path.isdir(name):
+        if os.path.isdir(name) or name.endswith(os.sep):
             raise OSError(errno.EISDIR, "it is a folder")
         if _is_replaceable(name):
             partial = _partial_name(name)

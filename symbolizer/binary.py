@@ -117,7 +117,7 @@ class Binary:
         return functions
 
     def _name_from_symbol(self, address: int) -> str | None:
-        name = self.symbol_name_at(address)
+        name = self.symbols.function_name_at(address)
         return None if name is None or name in NO_NAMES else canonical_name(name)
 
     @cached_property
@@ -147,13 +147,6 @@ class Binary:
     def load_probes(self, owners: ArrayLike) -> Probes:
         """The probes of these functions, which are indices into `functions.names`."""
         return self.probe_sections.load(self.functions, owners)
-
-    def has_symbol(self, name: str) -> bool:
-        return bool(self.symbols.find(name))
-
-    def symbol_name_at(self, address: int) -> str | None:
-        """The raw name of the function symbol that covers the address."""
-        return self.symbols.function_name_at(address)
 
     def data_symbol_at(self, address: int) -> str | None:
         return self.symbols.object_name_at(address)

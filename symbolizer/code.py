@@ -14,8 +14,6 @@ from symbolizer.layout import Machine
 if TYPE_CHECKING:
     from symbolizer.sweep import Sweeper
 
-__all__ = ["CodeMap", "CodeSection", "Instructions", "Kind"]
-
 
 class Instructions(NamedTuple):
     """Ascending by address."""

@@ -1,10 +1,8 @@
 """One ELF file: its headers, and its sections' contents with every size checked."""
 
-import io
 import mmap
 import os
 import stat
-import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
 from typing import Any, NamedTuple
@@ -13,16 +11,14 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS
 from elftools.elf.structs import ELFStructs
 
 from symbolizer.arrays import Bytes
+from symbolizer.compressed import decompress
 from symbolizer.errors import BinaryError, reading
 from symbolizer.layout import Segment
 
 # Smaller files are read whole: a mapping holds a descriptor, and .dwo files come in thousands.
 SMALLEST_MAPPED_FILE = 1 << 22
-# Debug sections shrink 3 to 10 times; deflate cannot pass 1032.
-MAX_COMPRESSION_RATIO = 1032
 EXTENDED_NUMBER = 0xFFFF
 NT_GNU_BUILD_ID = 3
-ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD = 1, 2
 
 
 class Section(NamedTuple):
@@ -185,7 +181,7 @@ class ElfFile:
         if not section.flags & SH_FLAGS.SHF_COMPRESSED:
             return self.stored(section)
         with reading(self.path, f"section {section.name!r}"):
-            unpacked = _decompress(self.stored(section))
+            unpacked = decompress(self.stored(section))
         if isinstance(self.data.obj, mmap.mmap):
             self.data.obj.madvise(mmap.MADV_DONTNEED)  # the packed pages are of no more use
         return unpacked
@@ -209,44 +205,3 @@ def _notes(data: Bytes, alignment: int) -> Iterator[tuple[Bytes, int, Bytes]]:
         value = owner + owner_size + -(owner + owner_size) % step
         yield data[owner : owner + owner_size], kind, data[value : value + value_size]
         position = value + value_size + -value_size % step
-
-
-def _decompress(stored: memoryview) -> bytes:
-    if bytes(stored[:4]) == b"ZLIB":
-        method, size, packed = ELFCOMPRESS_ZLIB, int.from_bytes(stored[4:12], "big"), stored[12:]
-    else:  # Elf64_Chdr
-        method, packed = int.from_bytes(stored[:4], "little"), stored[24:]
-        size = int.from_bytes(stored[8:16], "little")
-    if size > MAX_COMPRESSION_RATIO * (len(packed) + 4096):
-        raise ValueError(f"{len(packed)} compressed bytes claim to hold {size}")
-    if method == ELFCOMPRESS_ZLIB:
-        unpacked = _inflate(packed, size)
-    elif method == ELFCOMPRESS_ZSTD:
-        unpacked = _unpack_zstd(packed, size)
-    else:
-        raise ValueError(f"unknown compression method {method}")
-    if len(unpacked) != size:
-        raise ValueError(f"it does not hold the {size} bytes that its header states")
-    return unpacked
-
-
-def _inflate(packed: memoryview, size: int) -> bytes:
-    from isal import igzip_lib  # twice as fast as zlib
-
-    try:
-        return igzip_lib.decompress(packed, igzip_lib.DECOMP_ZLIB, bufsize=size + 1)
-    except igzip_lib.IsalError as error:  # type: ignore[misc]  # a fault in its stub
-        raise ValueError(str(error)) from error
-
-
-def _unpack_zstd(packed: memoryview, size: int) -> bytes:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-    try:
-        # A file object reads on through several frames, which is how lld writes large sections.
-        with zstd.ZstdFile(io.BytesIO(packed)) as file:
-            return file.read(size + 1)
-    except (zstd.ZstdError, EOFError) as error:
-        raise ValueError(str(error)) from error

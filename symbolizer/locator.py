@@ -126,16 +126,16 @@ class Locator:
         tree.declaration_lines[rows] = declared
         parents, call_lines = tree.parents[rows], tree.call_lines[rows]
         call_offsets = (call_lines - tree.declaration_lines[parents]) & OFFSET_MASK
-        columns = rows, parents, call_offsets, tree.call_discriminators[rows], call_lines, declared
+        columns = rows, parents, call_offsets, tree.call_discriminators[rows]
         # Memory views are several times as fast as arrays for single items.
         scopes, is_cut, intern = tree.scopes.data, tree.is_cut.data, self._scopes.intern
-        for name, row, parent, offset, discriminator, call_line, line in zip(
+        for name, row, parent, offset, discriminator in zip(
             names, *(column.tolist() for column in columns), strict=True
         ):
             if name is None or (is_cut[parent] and parent != NO_ROW):
                 tree.cut(row)
             else:
-                scopes[row] = intern((scopes[parent], name, offset, discriminator), call_line, line)
+                scopes[row] = intern((scopes[parent], name, offset, discriminator))
 
     def _replace_name(self, tree: UnitTree, row: int) -> str | None:
         if tree.parents[row] != NO_ROW:

@@ -25,8 +25,7 @@ class Scopes:
     """Functions and their inlined instances, as columns that only grow; parents come first.
 
     A scope is identified by its parent, its name, and the offset and raw discriminator of its call
-    site, as in a profile. Same-named static functions therefore share one, whose absolute lines
-    are those of the first that was met.
+    site, as in a profile. Same-named static functions therefore share one.
     """
 
     def __init__(self) -> None:
@@ -34,14 +33,9 @@ class Scopes:
         self.names: list[str] = []
         self.call_offsets: list[int] = []
         self.call_discriminators: list[int] = []
-        self.call_lines: list[int] = []
-        self.declaration_lines: list[int] = []
         self._numbers: dict[Key, int] = {}
 
-    def __len__(self) -> int:
-        return len(self.parents)
-
-    def intern(self, key: Key, call_line: int, declaration_line: int) -> int:
+    def intern(self, key: Key) -> int:
         fresh = len(self.parents)
         scope = self._numbers.setdefault(key, fresh)
         if scope == fresh:
@@ -50,8 +44,6 @@ class Scopes:
             self.names.append(name)
             self.call_offsets.append(call_offset)
             self.call_discriminators.append(call_discriminator)
-            self.call_lines.append(call_line)
-            self.declaration_lines.append(declaration_line)
         return scope
 
     def stack(self, scope: int, offset: int, discriminator: int) -> list[tuple[str, int, int]]:

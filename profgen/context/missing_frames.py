@@ -10,7 +10,7 @@ import numpy as np
 from profgen.arrays import group, rows
 from profgen.trace.counters import Pairs
 from symbolizer.binary import Binary
-from symbolizer.code import Kind
+from symbolizer.kinds import Kind
 
 
 class TailCalls:

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import struct
-import sys
 from collections.abc import Callable, Iterator
-from typing import BinaryIO
+from io import BufferedIOBase
+from typing import BinaryIO, cast
 
 from profgen.trace.data_header import DataHeader
 from profgen.trace.data_parser import DataParser
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from symbolizer import zstd
 
 CHUNK = 1 << 18
+MAX_RECORD = 1 << 16
 
 TRACING_DATA, AUXTRACE, COMPRESSED, COMPRESSED2 = 66, 71, 81, 83
 CONTAINERS = (TRACING_DATA, AUXTRACE, COMPRESSED, COMPRESSED2)
@@ -31,30 +28,35 @@ class _Splitter:
 
     def __init__(self, parser: DataParser) -> None:
         self._parser = parser
-        self._rest = b""
-        self._to_skip = 0
+        self._buffer = memoryview(bytearray(MAX_RECORD + CHUNK))
+        self._held = self._to_skip = 0
 
     @property
     def pending(self) -> int:
-        return len(self._rest) + self._to_skip
+        return self._held + self._to_skip
 
-    def split(self, piece: bytes) -> Iterator[Record]:
-        data, position = self._rest + piece, self._to_skip
+    def room(self, size: int) -> memoryview:
+        """Where the next piece goes."""
+        return self._buffer[self._held : self._held + size]
+
+    def split(self, size: int) -> Iterator[Record]:
+        data, position = self._buffer[: self._held + size], self._to_skip
         while position < len(data):
             position = self._parser.walk(data, position)
             if len(data) - position < 8:
                 break
-            kind, size = struct.unpack_from("<I2xH", data, position)
-            if size < 8:
-                raise ValueError(f"a record claims a size of {size} bytes")
-            if position + size > len(data):
+            kind, length = struct.unpack_from("<I2xH", data, position)
+            if length < 8:
+                raise ValueError(f"a record claims a size of {length} bytes")
+            if position + length > len(data):
                 break
-            record = data[position : position + size]
-            position += size
+            record = bytes(data[position : position + length])
+            position += length
             if kind in _PAYLOAD_SIZES:
                 position += struct.unpack_from(_PAYLOAD_SIZES[kind], record)[0]
             yield kind, record
-        self._rest, self._to_skip = data[position:], max(position - len(data), 0)
+        self._held, self._to_skip = max(len(data) - position, 0), max(position - len(data), 0)
+        self._buffer[: self._held] = data[len(data) - self._held :]
 
 
 class RecordStream:
@@ -64,7 +66,7 @@ class RecordStream:
         self, file: BinaryIO, header: DataHeader, parser: DataParser, advance: Callable[[int], None]
     ) -> None:
         self.position = header.data_start  # of the piece being read, for messages
-        self._file, self._end, self._advance = file, header.data_end, advance
+        self._file, self._end, self._advance = cast(BufferedIOBase, file), header.data_end, advance
         self._outer, self._inner = _Splitter(parser), _Splitter(parser)
         self._decompressor = zstd.ZstdDecompressor()
 
@@ -74,8 +76,8 @@ class RecordStream:
 
     def __iter__(self) -> Iterator[Record]:
         self._file.seek(self.position)
-        while piece := self._file.read(min(CHUNK, self._end - self.position)):
-            for kind, record in self._outer.split(piece):
+        while count := self._file.readinto(self._outer.room(min(CHUNK, self._end - self.position))):
+            for kind, record in self._outer.split(count):
                 if kind == COMPRESSED:
                     yield from self._inflate(record[8:])
                 elif kind == COMPRESSED2:
@@ -83,8 +85,8 @@ class RecordStream:
                     yield from self._inflate(record[16 : 16 + size])
                 else:
                     yield kind, record
-            self.position += len(piece)
-            self._advance(len(piece))
+            self.position += count
+            self._advance(count)
 
     def _inflate(self, data: bytes) -> Iterator[Record]:
         """All compressed records together are one zstd stream, which is cut anywhere."""
@@ -93,7 +95,8 @@ class RecordStream:
                 piece = self._decompressor.decompress(data, CHUNK)
             except zstd.ZstdError as error:
                 raise ValueError(f"a compressed record is damaged ({error})") from error
-            yield from self._inner.split(piece)
+            self._inner.room(len(piece))[:] = piece
+            yield from self._inner.split(len(piece))
             data = b""
             if self._decompressor.eof:
                 data = self._decompressor.unused_data

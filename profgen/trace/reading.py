@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
+from profgen.errors import ProfgenError
 from profgen.files import is_url, open_input
 from profgen.options import Options
 from profgen.trace.belonging import check_belonging, check_fit, recorded_files, renamed_to
@@ -17,7 +18,7 @@ from profgen.trace.scan import Scan
 from profgen.trace.tally import Oddity
 from profgen.trace.target import Target
 from symbolizer.arrays import among
-from symbolizer.code import Kind
+from symbolizer.kinds import Kind
 
 
 class Source(NamedTuple):
@@ -73,5 +74,9 @@ def _read_saved(name: str, data: bytes, target: Target, options: Options) -> Cou
     found = target.code.instructions(branches.firsts, branches.firsts + 1)
     fits = among(branches.firsts, found.addresses[found.kinds != Kind.OTHER])
     misfits, checked = int(branches.where(~fits).total), int(branches.total)
-    counters.tally += check_fit(name, target.layout.path, misfits, checked, options)
+    try:
+        counters.tally += check_fit(name, target.layout.path, misfits, checked, options)
+    except ProfgenError as error:
+        raise ProfgenError(f"{error}; or give the --use-offset it was saved with") from None
+    counters.ranges = counters.ranges.where(counters.ranges.firsts <= counters.ranges.seconds)
     return counters

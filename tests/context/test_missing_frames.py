@@ -5,7 +5,7 @@ import pytest
 
 from profgen.context.missing_frames import TailCalls
 from profgen.trace.counters import Pairs
-from symbolizer.code import Kind
+from symbolizer.kinds import Kind
 
 CALL = 1
 

@@ -150,10 +150,10 @@ def test_symbols(tmp_path):
     binary = fixture("gcc")
     table, start = address_of(binary, "_ZTV6Square"), address_of(binary, "_start")
     assert binary.data_symbol_at(table + 16) == "_ZTV6Square"
-    assert binary.data_symbol_at(start) is binary.symbol_name_at(table) is None
-    assert binary.symbol_name_at(start + 1) == "_start"
-    assert binary.has_symbol("sink")
-    assert not binary.has_symbol("ink")
+    assert binary.data_symbol_at(start) is binary.symbols.function_name_at(table) is None
+    assert binary.symbols.function_name_at(start + 1) == "_start"
+    assert binary.symbols.find("sink")
+    assert not binary.symbols.find("ink")
     assert binary.layout.kernel_anchors == {}
     run(tool("objcopy"), "--redefine-sym=_start=_stext", binary.path, tmp_path / "vmlinux")
     assert Binary(str(tmp_path / "vmlinux")).layout.kernel_anchors == {"_stext": start}

@@ -126,7 +126,7 @@ def test_discarded_code_that_covers_real_code_is_reported(tmp_path):
 def test_lines_are_absolute():
     binary = fixture("gcc")
     places = binary.locate([address_of(binary, "_Z8complaini")])
-    assert (places.lines[0], binary.scopes.declaration_lines[places.scopes[0]]) == (9, 9)
+    assert (places.lines[0], places.offsets[0]) == (9, 0)
 
 
 @pytest.mark.parametrize("variant", sorted(set(VARIANTS) - {"clang-probes-no-dwarf"}))
