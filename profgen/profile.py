@@ -23,7 +23,7 @@ log = logging.getLogger("profgen")
 
 
 class Profile:
-    """An AutoFDO sample profile. Get one from `profgen.generate` or `profgen.load`."""
+    """An AutoFDO sample profile. Get one from `profgen.generate`, `load` or `merge`."""
 
     def __init__(self, model: SampleProfile, run_summary: dict[str, Any] | None = None) -> None:
         self._model = model

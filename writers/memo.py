@@ -1,4 +1,4 @@
-"""A cache for the encoders' inner loops, where the same counts and locations keep coming back."""
+"""A cache for inner loops, where the same counts and locations keep coming back."""
 
 from collections.abc import Callable
 from typing import TypeVar

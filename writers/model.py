@@ -39,8 +39,13 @@ def guid(name: str) -> int:
     return int.from_bytes(digest[:8], "little")
 
 
+def guid_text(name: str) -> str:
+    """What stands for the name in a profile with `md5_names`."""
+    return str(guid(name))
+
+
 def is_guid_text(name: str) -> bool:
-    """Whether `name` is a GUID in decimal, as in a profile with `md5_names`."""
+    """Whether `name` could be a result of `guid_text`."""
     is_number = name.isascii() and name.isdigit() and len(name) <= 20
     return is_number and str(int(name)) == name and int(name) <= MAX_COUNT
 

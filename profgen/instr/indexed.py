@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from profgen.arrays import U64
 from profgen.instr.buckets import read_buckets
 from profgen.instr.decoded import Decoded
-from profgen.instr.part import Damage, Layout, Part, Values, Words
+from profgen.instr.part import Damage, Layout, Part, Values
 from profgen.instr.sections import (
     read_binary_ids,
     read_names,
@@ -58,7 +59,7 @@ def _skip_summary(data: bytes, position: int) -> int:
 
 def _read_table(
     data: bytes, start: int, table: int, version: int, decoded: Decoded
-) -> tuple[Layout, Words, NDArray[np.uint8], list[Values]]:
+) -> tuple[Layout, U64, NDArray[np.uint8], list[Values]]:
     """The buckets lie between `start` and `table`, where the array of their offsets is."""
     buckets, count = read_words(data, table, 2, "records")
     if table + 16 + 8 * buckets > len(data):
@@ -75,7 +76,7 @@ def _read_table(
     return layout, counters, bitmap, values
 
 
-def _identities(rows: Words, names: bytes) -> list[Identity]:
+def _identities(rows: U64, names: bytes) -> list[Identity]:
     identities: list[Identity] = []
     name, position = "", 0
     for key, size, function_hash in zip(*rows[:, : HASH + 1].T.tolist(), strict=True):

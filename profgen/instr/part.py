@@ -8,13 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.arrays import expand
+from profgen.arrays import U64, Indices, expand
 from writers.instr.model import Flag, Identity, Trace, ValueKind
 
-Words = NDArray[np.uint64]
-Indexes = NDArray[np.int64]
-
-Values = Words
+Values = U64
 """The values of one kind, in three rows: site (numbered through all records), value and count."""
 
 # The columns of Layout.sizes. The sites of value kind k are in column SITES + k.
@@ -38,7 +35,7 @@ class Layout:
     """What a binary fixes, and all its runs share: its records, without their counts."""
 
     identities: list[Identity]
-    sizes: Indexes  # a row for each record
+    sizes: Indices  # a row for each record
 
 
 @dataclass(eq=False)
@@ -47,7 +44,7 @@ class Part:
 
     flags: Flag
     layout: Layout
-    counters: Words
+    counters: U64
     bitmap: NDArray[np.uint8]
     values: Sequence[Values]  # by kind
     versions: range  # the indexed versions that may suit the compiler behind this profile
@@ -58,11 +55,11 @@ class Part:
     traces_seen: int = 0
 
 
-def starts_of(sizes: Indexes) -> Indexes:
+def starts_of(sizes: Indices) -> Indices:
     """Where each of these runs starts, if they stand back to back."""
     return np.cumsum(sizes, axis=0) - sizes
 
 
-def spread(starts: Indexes, sizes: Indexes) -> Indexes:
+def spread(starts: Indices, sizes: Indices) -> Indices:
     """Every index of these runs: starts 10 and 4 with sizes 2 and 3 give 10, 11, 4, 5, 6."""
     return expand(starts, starts + sizes)[1]

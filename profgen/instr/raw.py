@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from profgen.arrays import U64
 from profgen.instr.decoded import Decoded
-from profgen.instr.part import Damage, Part, Values, Words
+from profgen.instr.part import Damage, Part, Values
 from profgen.instr.raw_header import MAGICS, Header, read_header, record_type, vtable_type
 from profgen.instr.raw_module import Module, find_module
 from profgen.instr.sections import read_binary_ids, read_names, skip_zeros
@@ -51,7 +52,7 @@ def _read_profile(data: bytes, header: Header, decoded: Decoded) -> tuple[Part, 
         flags=header.flags,
         layout=module.layout,
         counters=counters,
-        bitmap=_section(data, header, "bitmap", np.uint8)[module.bitmap_indexes],
+        bitmap=_section(data, header, "bitmap", np.uint8)[module.bitmap_indices],
         values=values,
         versions=versions_for_raw(header.version),
         binary_ids=ids,
@@ -65,15 +66,15 @@ def _section(data: bytes, header: Header, name: str, item: Any) -> NDArray[Any]:
     return np.frombuffer(memoryview(data)[slice(*header.sections[name])], item)
 
 
-def _read_counters(data: bytes, header: Header, module: Module) -> Words:
-    indexes = module.counter_indexes
+def _read_counters(data: bytes, header: Header, module: Module) -> U64:
+    indices = module.counter_indices
     if Flag.SINGLE_BYTE in header.flags:  # a byte is cleared when its block is reached
-        reached: NDArray[np.bool_] = _section(data, header, "counters", np.uint8)[indexes] == 0
+        reached: NDArray[np.bool_] = _section(data, header, "counters", np.uint8)[indices] == 0
         return reached.astype(np.uint64)
     stored = _section(data, header, "counters", f"{header.target.order}u8")
-    counters = stored.take(indexes).astype(np.uint64, copy=False)
+    counters = stored.take(indices).astype(np.uint64, copy=False)
     if counters.max(initial=0) > MAX_PLAUSIBLE_COUNTER:
-        index = int(indexes[(counters > MAX_PLAUSIBLE_COUNTER).argmax()])
+        index = int(indices[(counters > MAX_PLAUSIBLE_COUNTER).argmax()])
         position = header.sections["counters"].start + 8 * index
         raise Damage(position, f"the counter {stored[index]:#x} is too large to be a count")
     return counters
@@ -110,7 +111,7 @@ def _name_targets(values: list[Values], data: bytes, header: Header) -> None:
         )
 
 
-def _keys_at(addresses: Words, table: NDArray[np.void]) -> Words:
+def _keys_at(addresses: U64, table: NDArray[np.void]) -> U64:
     """A vtable has a size, and a function is met at its start. A start of 0 was not recorded."""
     if not len(table):
         return np.full_like(addresses, UNKNOWN_TARGET)

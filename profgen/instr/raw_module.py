@@ -7,18 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from profgen.arrays import U64, Indices
 from profgen.instr.decoded import Decoded
-from profgen.instr.part import (
-    BITMAP,
-    COLUMNS,
-    COUNTERS,
-    SITES,
-    Damage,
-    Indexes,
-    Layout,
-    Words,
-    spread,
-)
+from profgen.instr.part import BITMAP, COLUMNS, COUNTERS, SITES, Damage, Layout, spread
 from profgen.instr.raw_header import Header, counter_size, record_type, value_kinds
 from profgen.instr.sections import read_names
 from writers.instr.model import Flag
@@ -35,11 +26,11 @@ class Module:
     """A program or shared library, and where in its raw profiles each record's counts are."""
 
     layout: Layout
-    keys: Words
-    counter_indexes: Indexes
-    bitmap_indexes: Indexes
-    timestamp_bytes: Indexes  # empty unless the profile is temporal
-    site_counts: Indexes  # of the records that have a value block
+    keys: U64
+    counter_indices: Indices
+    bitmap_indices: Indices
+    timestamp_bytes: Indices  # empty unless the profile is temporal
+    site_counts: Indices  # of the records that have a value block
 
 
 def find_module(data: bytes, header: Header, decoded: Decoded) -> Module:
@@ -83,14 +74,14 @@ def _decode(data: bytes, header: Header, records: NDArray[np.void]) -> Module:
     return Module(
         layout=Layout(list(zip(found, records["hash"].tolist(), strict=True)), sizes),
         keys=records["key"].astype(np.uint64),
-        counter_indexes=spread(counter_starts + stamp // width, sizes[:, COUNTERS]),
-        bitmap_indexes=spread(bitmap_starts, sizes[:, BITMAP]),
+        counter_indices=spread(counter_starts + stamp // width, sizes[:, COUNTERS]),
+        bitmap_indices=spread(bitmap_starts, sizes[:, BITMAP]),
         timestamp_bytes=spread(counter_starts * width, np.full(len(records), stamp)),
         site_counts=sizes[sizes[:, SITES:].any(axis=1), SITES:],
     )
 
 
-def _starts(header: Header, records: NDArray[np.void], section: str, width: int) -> Indexes:
+def _starts(header: Header, records: NDArray[np.void], section: str, width: int) -> Indices:
     """The index of each record's first item in the counters or the bitmap."""
     offsets = records[f"{section}_at"].copy()
     if header.version >= 8:  # since then, a reference counts from its own record

@@ -1,4 +1,4 @@
-"""Tells the three forms of instrumentation profile apart, and adds a file to a total."""
+"""Tells the three forms of instrumentation profile apart, and reads a file of any of them."""
 
 from __future__ import annotations
 

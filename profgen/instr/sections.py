@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import struct
-import zlib
 from collections.abc import Iterator
 
 from profgen.instr.part import Damage
+from profgen.readers.inflate import inflate
+from profgen.readers.leb128 import decode_numbers
 from writers.instr.model import Flag
 
 # Real names shrink to between a third and a fiftieth; deflate can be made to reach a thousandth.
@@ -17,7 +18,6 @@ NAME_BYTES_ALWAYS_ALLOWED = 16 << 20
 KNOWN_FLAGS = sum(Flag)
 NAME = re.compile(rb"[^\x01]+")
 NONZERO = re.compile(rb"[^\0]")
-ULEB = re.compile(rb"[\x80-\xff]{0,9}[\0-\x7f]")
 
 
 def up8(size: int) -> int:
@@ -72,8 +72,10 @@ def read_names(data: bytes, position: int, end: int) -> Iterator[str]:
     """The names in a run of plain or compressed chunks."""
     allowance = NAME_BYTES_ALWAYS_ALLOWED + MAX_NAME_EXPANSION * (end - position)
     while (chunk := skip_zeros(data, position, end)) < end:
-        plain_size, position = _read_uleb(data, chunk, end)
-        packed_size, start = _read_uleb(data, position, end)
+        sizes, start = decode_numbers(data, chunk, 2)
+        if len(sizes) < 2 or start > end:
+            raise Damage(chunk, "a chunk of names has no valid size")
+        plain_size, packed_size = sizes
         position = start + (packed_size or plain_size)
         if position > end:
             raise Damage(chunk, f"a chunk of names ends {position - end} bytes past its section")
@@ -81,23 +83,9 @@ def read_names(data: bytes, position: int, end: int) -> Iterator[str]:
         if allowance < 0:
             raise Damage(chunk, f"{position - start} bytes of names claim to hold {plain_size}")
         stored = data[start:position]
-        for name in NAME.finditer(_inflate(stored, plain_size, chunk) if packed_size else stored):
+        try:
+            plain = inflate(stored, plain_size) if packed_size else stored
+        except ValueError as error:
+            raise Damage(chunk, f"the compressed names are damaged ({error})") from error
+        for name in NAME.finditer(plain):
             yield name[0].decode("utf-8", "surrogateescape")
-
-
-def _read_uleb(data: bytes, position: int, end: int) -> tuple[int, int]:
-    found = ULEB.match(data, position, end)
-    if not found:
-        raise Damage(position, "a chunk of names has no valid size")
-    return sum((byte & 0x7F) << 7 * index for index, byte in enumerate(found[0])), found.end()
-
-
-def _inflate(packed: bytes, size: int, position: int) -> bytes:
-    inflater = zlib.decompressobj()
-    try:
-        plain = inflater.decompress(packed, size + 1)
-    except zlib.error as error:
-        raise Damage(position, f"the compressed names are damaged ({error})") from error
-    if len(plain) != size or not inflater.eof:
-        raise Damage(position, f"the compressed names do not unpack to the {size} bytes stated")
-    return plain

@@ -11,7 +11,7 @@ from typing import Any
 from profgen.files import PathLike, read_input
 from profgen.instr.reader import read_instr_profile
 from profgen.printable import printable
-from profgen.views.names import require_match
+from profgen.views.queries import require_match
 from writers.instr.model import Flag, Identity, InstrProfile, Record, hottest_values, value_label
 
 Facts = dict[str, Any]

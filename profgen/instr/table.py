@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.instr.part import BITMAP, COLUMNS, COUNTERS, SITES, Indexes, Layout, spread, starts_of
+from profgen.arrays import Indices
+from profgen.instr.part import BITMAP, COLUMNS, COUNTERS, SITES, Layout, spread, starts_of
 from writers.instr.model import Identity
 
 DROPPED = -1
@@ -26,10 +27,10 @@ Conflict = tuple[str, str]
 class Placement:
     """Where the items of a layout go in the sum."""
 
-    rows: Indexes
+    rows: Indices
     repeats: int  # the most records that share a row
-    targets: list[Indexes]  # by column: for each item, its index in the sum or DROPPED
-    conflicts: dict[Conflict, Indexes]  # the rows concerned
+    targets: list[Indices]  # by column: for each item, its index in the sum or DROPPED
+    conflicts: dict[Conflict, Indices]  # the rows concerned
 
 
 class Table:
@@ -69,7 +70,7 @@ class Table:
         return Placement(rows, int(np.unique_counts(rows).counts.max()), targets, found)
 
     def _append(
-        self, layout: Layout, rows: Indexes, pseudo: NDArray[np.bool_], origin: str
+        self, layout: Layout, rows: Indices, pseudo: NDArray[np.bool_], origin: str
     ) -> None:
         before = len(self.origins)
         new = np.flatnonzero(rows >= before)

@@ -13,17 +13,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.instr.part import (
-    BITMAP,
-    COUNTERS,
-    SITES,
-    Indexes,
-    Layout,
-    Part,
-    Values,
-    Words,
-    starts_of,
-)
+from profgen.arrays import U64, Indices
+from profgen.instr.part import BITMAP, COUNTERS, SITES, Layout, Part, Values, starts_of
 from profgen.instr.table import DROPPED, Conflict, Placement, Table, grow
 from profgen.instr.traces import TraceSample
 from profgen.instr.traits import check_compatible, warn_of_mixed_coverage
@@ -89,7 +80,7 @@ class Total:
             self._profile.flags |= part.flags
         self._versions.add(part.versions)
 
-    def _place(self, layout: Layout, pseudo_counts: Words | None, name: str) -> Placement:
+    def _place(self, layout: Layout, pseudo_counts: U64 | None, name: str) -> Placement:
         if pseudo_counts is None:
             if layout not in self._placements:
                 nowhere = np.zeros(len(layout.identities), np.bool_)
@@ -112,7 +103,7 @@ class Total:
                 self._conflicts[conflict].setdefault(row, name)
         return placement
 
-    def _add_counters(self, placement: Placement, counters: Words, name: str, weight: int) -> None:
+    def _add_counters(self, placement: Placement, counters: U64, name: str, weight: int) -> None:
         targets, counters = _kept(placement, placement.targets[COUNTERS], counters)
         self._ceiling += int(counters.max(initial=0)) * placement.repeats * weight
         if self._ceiling <= MAX_COUNTER:
@@ -125,7 +116,7 @@ class Total:
             self._saturated.setdefault(self._table.row_of(COUNTERS, index), name)
 
     def _add_values(
-        self, kind: ValueKind, targets: Indexes, values: Values, name: str, weight: int
+        self, kind: ValueKind, targets: Indices, values: Values, name: str, weight: int
     ) -> None:
         sums = self._values[kind]
         unknown_targets: dict[int, int] = {}
@@ -202,7 +193,7 @@ def warn_of_overflow(function: str, name: str, functions: int) -> None:
     )
 
 
-def _without_pseudo_counts(part: Part) -> tuple[Words, Words | None]:
+def _without_pseudo_counts(part: Part) -> tuple[U64, U64 | None]:
     """The counters with zeros for pseudo counts; and each record's pseudo count, or 0."""
     if part.counters.max() <= MAX_COUNTER:
         return part.counters, None
@@ -213,8 +204,8 @@ def _without_pseudo_counts(part: Part) -> tuple[Words, Words | None]:
 
 
 def _kept(
-    placement: Placement, targets: Indexes, items: NDArray[Any]
-) -> tuple[Indexes, NDArray[Any]]:
+    placement: Placement, targets: Indices, items: NDArray[Any]
+) -> tuple[Indices, NDArray[Any]]:
     if not placement.conflicts:
         return targets, items
     kept = targets != DROPPED

@@ -11,7 +11,7 @@ from typing import Literal
 from profgen.errors import ProfgenError
 from profgen.inputs import FAILURE_MODES, FailureMode
 from profgen.merging.kinds import Kind
-from writers.model import guid
+from writers.model import guid_text
 
 log = logging.getLogger("profgen")
 
@@ -38,7 +38,7 @@ class NameFilter:
         return not self._include or self._matches(self._include, name, is_hash)
 
     def _matches(self, text: str, name: str, is_hash: bool) -> bool:
-        return bool(self._patterns[text].search(name)) or (is_hash and name == str(guid(text)))
+        return bool(self._patterns[text].search(name)) or (is_hash and name == guid_text(text))
 
 
 def _compile(pattern: str) -> re.Pattern[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from profgen.errors import ProfgenError
-from writers.model import FunctionSamples, Location, SampleProfile, guid
+from writers.model import FunctionSamples, Location, SampleProfile, guid_text
 
 
 def check_compatible(
@@ -31,27 +31,23 @@ def with_hashed_names(profile: SampleProfile) -> SampleProfile:
     for samples in list(profile.walk()):
         _hash_names(samples)
     functions = {
-        tuple((_hashed(name), location) for name, location in context): samples
+        tuple((guid_text(name), location) for name, location in context): samples
         for context, samples in profile.functions.items()
     }
     return replace(profile, functions=functions, md5_names=True)
 
 
 def _hash_names(samples: FunctionSamples) -> None:
-    samples.name = _hashed(samples.name)
+    samples.name = guid_text(samples.name)
     samples.calls, samples.vtables = _hashed_keys(samples.calls), _hashed_keys(samples.vtables)
     inlinees = samples.inlinees.items()
     samples.inlinees = {
-        (callsite, _hashed(name)): inlined for (callsite, name), inlined in inlinees
+        (callsite, guid_text(name)): inlined for (callsite, name), inlined in inlinees
     }
 
 
 def _hashed_keys(sites: dict[Location, dict[str, int]]) -> dict[Location, dict[str, int]]:
     return {
-        location: {_hashed(name): count for name, count in counts.items()}
+        location: {guid_text(name): count for name, count in counts.items()}
         for location, counts in sites.items()
     }
-
-
-def _hashed(name: str) -> str:
-    return str(guid(name))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import defaultdict
 
 from profgen.readers.blocks import Block
+from profgen.readers.inflate import inflate
 from profgen.readers.records import RecordReader, read_summary
 from writers import layout
 from writers.layout import SECTION_ENTRY, U64, Section
 from writers.model import MAX_COUNT, SampleProfile
 
-_MAX_INFLATION = 1032  # the best ratio that deflate can reach
 _KNOWN_SECTIONS = frozenset(Section)
 
 
@@ -97,14 +96,10 @@ def _inflate(block: Block) -> bytes:
     size, packed_size = block.numbers(2)
     packed = block.take(packed_size)
     block.position = 0
-    inflater = zlib.decompressobj()
     try:
-        data = inflater.decompress(packed, min(size, _MAX_INFLATION * packed_size) + 1)
-    except zlib.error as error:
-        raise block.damaged(f"a compressed section does not inflate ({error})") from None
-    if len(data) != size or not inflater.eof:
-        raise block.damaged(f"a compressed section does not inflate to its {size} bytes")
-    return data
+        return inflate(packed, size)
+    except ValueError as error:
+        raise block.damaged(f"a compressed section is damaged ({error})") from None
 
 
 def _read_names(block: Block, flags: int) -> list[str]:

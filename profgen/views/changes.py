@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from profgen.context.trie import ROOT
 from profgen.errors import ProfgenError
 from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions
 from profgen.views.names import readable
 from profgen.views.rows import ChangeRow
-from writers.model import guid
+from writers.model import guid_text
 
 
 class Comparison:
@@ -21,8 +19,8 @@ class Comparison:
             raise ProfgenError("a profile without samples has no shares to compare; use another")
         self._base, self._now = base, now
         mixed = base.md5_names != now.md5_names
-        self._base_key = _key_function(mixed and not base.md5_names)
-        self._now_key = _key_function(mixed and not now.md5_names)
+        self._base_key = guid_text if mixed and now.md5_names else str
+        self._now_key = guid_text if mixed and base.md5_names else str
 
     def functions(self) -> list[ChangeRow]:
         """Largest change first. A row has the current profile's name, where it has one."""
@@ -67,10 +65,6 @@ class Comparison:
         before, after = self._base.share(base_own), self._now.share(own)
         name = readable(function).full
         return ChangeRow(function, name, path, base_own, own, before, after, after - before)
-
-
-def _key_function(hashed: bool) -> Callable[[str], str]:
-    return (lambda name: str(guid(name))) if hashed else str
 
 
 def _by_change(rows: list[ChangeRow]) -> list[ChangeRow]:

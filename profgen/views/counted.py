@@ -7,7 +7,14 @@ from collections.abc import Collection, Iterable, Iterator
 
 from profgen.context.trie import ROOT, ContextTrie
 from profgen.views.names import readable
-from writers.model import NO_LOCATION, FunctionSamples, Location, SampleProfile, location_text
+from writers.model import (
+    NO_LOCATION,
+    SHOULD_BE_INLINED,
+    FunctionSamples,
+    Location,
+    SampleProfile,
+    location_text,
+)
 
 PATH_FRAMES = 5
 
@@ -27,8 +34,9 @@ class CountedTrie(ContextTrie):
     def of(cls, profile: SampleProfile) -> CountedTrie:
         trie = cls()
         for context, top in profile.functions.items():
-            pending = [(trie.insert(context), top)]
-            trie.head[pending[0][0]] += top.head  # files have no head counts for inlined copies
+            node = trie.insert(context)
+            trie.head[node] += top.head  # files have no head counts for inlined copies
+            pending = [(node, top)]
             while pending:
                 node, samples = pending.pop()
                 own = samples.total
@@ -58,6 +66,9 @@ class CountedTrie(ContextTrie):
 
     def share(self, count: int) -> float:
         return count / self.whole if self.whole else 0.0
+
+    def is_preinlined(self, node: int) -> bool:
+        return bool(self.attributes[node] & SHOULD_BE_INLINED)
 
     def site(self, node: int) -> str:
         """The call site as text; empty at the top level."""

@@ -11,7 +11,6 @@ from typing import TypeVar
 from profgen.views.counted import CountedTrie
 from profgen.views.names import readable
 from profgen.views.rows import CallRow, ContextRow, FunctionRow
-from writers.model import SHOULD_BE_INLINED
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -42,7 +41,7 @@ def context_row(trie: CountedTrie, node: int) -> ContextRow:
         head=trie.head[node],
         self_share=trie.share(own),
         cumulative_share=trie.share(cumulative),
-        preinlined=bool(trie.attributes[node] & SHOULD_BE_INLINED),
+        preinlined=trie.is_preinlined(node),
     )
 
 

@@ -13,7 +13,6 @@ from profgen.views.names import clipped, readable
 from profgen.views.outline import Entry, outline
 from profgen.views.overview import counted
 from profgen.views.page import asset
-from writers.model import SHOULD_BE_INLINED
 
 SHOWN_CONTEXTS = 300
 SHOWN_DEPTH = 60  # browsers stop nesting elements at a few hundred levels
@@ -63,7 +62,7 @@ def _row(trie: CountedTrie, entry: Entry) -> str:
         name = readable(trie.function(node))
         own, tooltip = percent(trie.share(trie.own[node])), f"{tooltip}: {name.full}"
         notes = [f"at {trie.site(node)}"] * (entry.depth > 1)
-        notes += ["pre-inlined"] * bool(trie.attributes[node] & SHOULD_BE_INLINED)
+        notes += ["pre-inlined"] * trie.is_preinlined(node)
         label = f'{_text(name.short)} <span class="pg-note">{", ".join(notes)}</span>'
     bar = entry.cumulative / (trie.cumulative[ROOT] or 1)
     return (

@@ -1,14 +1,12 @@
-"""Function names for people: demangled, shortened, safe to print, and found by a query."""
+"""Function names for people: demangled, shortened and safe to print."""
 
 from __future__ import annotations
 
-import difflib
 import math
 import re
 import string
 from collections import Counter
-from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby, pairwise
 from os.path import commonprefix
@@ -16,11 +14,7 @@ from typing import NamedTuple
 
 import pycxxfilt
 
-from profgen.errors import ProfgenError
 from profgen.printable import printable
-from writers.model import guid
-
-Query = str | re.Pattern[str]
 
 MAX_MANGLED_LENGTH = 8192  # the demangler recurses, on the C stack
 # Back references multiply: a name of 300 characters can stand for terabytes. The product of their
@@ -94,38 +88,6 @@ def _by_short_name(function: str) -> tuple[str, ...]:
 
 def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def matching(functions: Collection[str], query: Query) -> set[str]:
-    """The functions with that name in any spelling; failing that, those that fit it as a pattern.
-
-    A pattern is a compiled regular expression, a string with `*` or `?`, or a part of a name.
-    """
-    spellings = {function: (function, *readable(function)) for function in functions}
-    if isinstance(query, re.Pattern):
-        return {key for key, names in spellings.items() if any(map(query.search, names))}
-    hashed, wildcards = str(guid(query)), query.replace("[", "[[]")
-    for fits in (
-        lambda names: query in names or names[0] == hashed,
-        lambda names: names[-1].endswith(f"::{query}"),
-        lambda names: any(fnmatchcase(name, wildcards) for name in (names[0], names[-1])),
-        lambda names: query in names[-1],
-        lambda names: any(query in name or fnmatchcase(name, wildcards) for name in names),
-    ):
-        if found := {key for key, names in spellings.items() if fits(names)}:
-            return found
-    return set()
-
-
-def require_match(functions: Collection[str], query: Query) -> set[str]:
-    found = matching(functions, query)
-    if not found:
-        text = query if isinstance(query, str) else query.pattern
-        last_parts = {readable(function).short.rpartition("::")[2] for function in functions}
-        close = difflib.get_close_matches(text.rpartition("::")[2], last_parts, n=1)
-        remedy = f"there is {close[0]!r}" if close else "try a part of its name"
-        raise ProfgenError(f"no function in the profile matches {text!r}; {remedy}")
-    return found
 
 
 def _demangled(function: str) -> str | None:

@@ -13,7 +13,7 @@ from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions
 from profgen.views.names import clipped, hints, readable
 from profgen.views.page import report_page
-from writers.model import SHOULD_BE_INLINED, SampleProfile
+from writers.model import SampleProfile
 
 if TYPE_CHECKING:
     from profgen.views.sources import Listing, Sources
@@ -73,7 +73,7 @@ def _tree(trie: CountedTrie, nodes: list[int], numbers: dict[str, int]) -> dict[
         "site": [trie.site(node) for node in nodes],
         "self": [trie.own[node] for node in nodes],
         "cumulative": [trie.cumulative[node] for node in nodes],
-        "preinlined": [int(bool(trie.attributes[node] & SHOULD_BE_INLINED)) for node in nodes],
+        "preinlined": [int(trie.is_preinlined(node)) for node in nodes],
     }
 
 

@@ -13,8 +13,8 @@ from profgen.views.changes import Comparison
 from profgen.views.columns import Cells, cells_of
 from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions, context_row
-from profgen.views.names import require_match
 from profgen.views.overview import counted
+from profgen.views.queries import require_match
 from profgen.views.rows import CallRow, ChangeRow, ContextRow, FunctionRow
 from profgen.views.terminal import Screen
 from writers.model import SampleProfile

@@ -17,7 +17,7 @@ from profgen.files import PathLike
 from profgen.views.functions import Functions, Line
 from symbolizer.binary import Binary
 from symbolizer.scopes import NO_SCOPE
-from writers.model import MAX_OFFSET, SampleProfile, guid
+from writers.model import MAX_OFFSET, SampleProfile, guid_text
 
 MAX_FILE_SIZE = 64 << 20
 LINES_AROUND = 2
@@ -104,7 +104,7 @@ def _profiled_functions(binary: Binary, profile: SampleProfile) -> list[int]:
     owners = [
         owner
         for owner, name in enumerate(binary.functions.names)
-        if (str(guid(name)) if profile.md5_names else name) in known
+        if (guid_text(name) if profile.md5_names else name) in known
     ]
     if not owners:
         raise ProfgenError(
@@ -116,7 +116,7 @@ def _profiled_functions(binary: Binary, profile: SampleProfile) -> list[int]:
 def _names_by_hash(binary: Binary, owners: list[int]) -> dict[str, str]:
     for start, end in zip(*binary.functions.ranges_of(owners), strict=True):
         binary.locate(np.arange(start, end, dtype=np.uint64))  # brings up the inlined functions
-    return {str(guid(name)): name for name in {*binary.functions.names, *binary.scopes.names}}
+    return {guid_text(name): name for name in {*binary.functions.names, *binary.scopes.names}}
 
 
 def _by_offset(probes: dict[int, Line], offsets: dict[int, int]) -> dict[int, Line]:

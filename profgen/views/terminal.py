@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from profgen.printable import printable
 from profgen.views.columns import Cells, aligned, percent
 from profgen.views.names import readable
-from writers.model import SHOULD_BE_INLINED
 
 if TYPE_CHECKING:
     from profgen.views.counted import CountedTrie
@@ -54,6 +53,7 @@ class Screen:
             self.say(f"… and {hidden:,} more; see --top", "dim")
 
     def tree(self, trie: CountedTrie, limit: int) -> None:
+        # Only trees need networkx, which is slow to import.
         from profgen.context.trie import ROOT
         from profgen.views.outline import outline
 
@@ -73,7 +73,7 @@ class Screen:
                 line.append((f"… {entry.hidden:,} more", "dim"))
             else:
                 note = f"  at {trie.site(entry.node)}" * (entry.depth > 1)
-                note += "  pre-inlined" * bool(trie.attributes[entry.node] & SHOULD_BE_INLINED)
+                note += "  pre-inlined" * trie.is_preinlined(entry.node)
                 name = self.name(trie.function(entry.node))
                 line += [*self._fitted(name, len(numbers + guide + note) + 6), (note, "dim")]
             self._lines.append(line)

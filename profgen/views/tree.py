@@ -17,11 +17,12 @@ from profgen.views.changes import Comparison
 from profgen.views.counted import CountedTrie
 from profgen.views.functions import Functions, context_row
 from profgen.views.icicle import icicle_figure
-from profgen.views.names import Query, matching, readable, require_match
+from profgen.views.names import readable
 from profgen.views.overview import counted
+from profgen.views.queries import Query, matching, require_match
 from profgen.views.rows import CallRow, ChangeRow, ContextRow, FunctionRow
 from profgen.views.table import Table
-from writers.model import SHOULD_BE_INLINED, context_text
+from writers.model import context_text
 
 if TYPE_CHECKING:
     import networkx
@@ -57,7 +58,7 @@ class ContextTree:
                     "self": trie.own[node],
                     "cumulative": trie.cumulative[node],
                     "head": trie.head[node],
-                    "preinlined": bool(trie.attributes[node] & SHOULD_BE_INLINED),
+                    "preinlined": trie.is_preinlined(node),
                 }
             )
         return trie.graph
@@ -89,7 +90,7 @@ class ContextTree:
     def preinlined(self) -> Table[ContextRow]:
         """The calls that the pre-inliner chose to inline, by cumulative samples."""
         trie = self._trie
-        chosen = (node for node in trie.nodes if trie.attributes[node] & SHOULD_BE_INLINED)
+        chosen = (node for node in trie.nodes if trie.is_preinlined(node))
         return self._by_weight(chosen)
 
     def callers(self, function: Query) -> Table[CallRow]:

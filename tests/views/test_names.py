@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from profgen.views.names import hints, matching, readable
+from profgen.views.names import hints, readable
+from profgen.views.queries import matching
 from writers.model import guid
 
 
