@@ -23,6 +23,9 @@ WARNINGS = {
     Oddity.NO_SAMPLES: "{example}: no samples ({count} file(s))",
     Oddity.NO_MAPPING: "{example}: no mmap event for the binary, so its link address is assumed "
     "({count} file(s)); print with `perf script --show-mmap-events`",
+    Oddity.NOT_MAPPED: "{example} ({count} file(s))",
+    Oddity.LOST_RECORDS: "{example}: perf lost {count} record(s), perhaps mappings too; "
+    "record with a longer period, or a larger buffer (-m)",
     Oddity.RENAMED: "no mapping has the binary's name: {example}, which lies where the binary "
     "would ({count} file(s)); say so with --mapping-name",
     Oddity.OTHER_BUILD: "{example}: left out {count} other build(s) with the binary's name",
@@ -65,6 +68,10 @@ class Account:
     def report_samples(self, *, is_empty: bool) -> None:
         """Refuses an empty result with its cause, or else logs the warnings and the counts."""
         if is_empty and not self._options.allow_empty:
+            if (listing := self._tally.examples.get(Oddity.NOT_MAPPED)) and not self.summary[
+                "used"
+            ]:
+                raise ProfgenError(f"{listing}; choose one with --mapping-name (vmlinux: --kernel)")
             first, *others = (file["path"] for file in self.summary["files"])
             inputs = f"{first} and {len(others)} more" if others else first
             raise ProfgenError(f"{inputs}: {self._why_empty()}")
@@ -105,7 +112,7 @@ class Account:
                 return "no input could be used; see the warnings"
             if tally.count(Outcome.DAMAGED) == tally.samples:
                 return "no samples; record the program while it is busy, and for longer"
-            is_filtered = tally.count(Outcome.OTHER_PROCESS)
+            is_filtered = self._options.pid is not None
             remedy = "check --pid" if is_filtered else "see what `profgen show` finds in it"
             return f"no usable samples in {binary.path}: {self._describe_samples()}; {remedy}"
         if missing := binary.missing_dwos:

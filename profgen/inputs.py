@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, get_args
 
 from profgen.errors import ProfgenError
@@ -69,11 +69,18 @@ def _local_files(name: str) -> list[str]:
     files = []
     for match in sorted(glob.glob(name, recursive=True)) if is_pattern else [name]:
         if os.path.isdir(match):
-            below = glob.glob(os.path.join(glob.escape(match), "**"), recursive=True)
-            files += sorted(filter(os.path.isfile, below))
+            files += sorted(_files_below(match))
         else:
             files.append(match)
-    return list(dict.fromkeys(files))  # `**` matches a folder and its files as well
+    # Links, and `**`, reach a file by several paths.
+    return sorted({os.path.realpath(file): file for file in reversed(files)}.values())
+
+
+def _files_below(folder: str) -> Iterator[str]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths = (os.path.join(parent, name) for name in names if not name.startswith("."))
+        yield from filter(os.path.isfile, paths)
 
 
 def _remote_files(url: str) -> list[str]:
@@ -86,7 +93,7 @@ def _remote_files(url: str) -> list[str]:
         ):
             return [url]
         found = [file for file in system.expand_path(path, recursive=True) if system.isfile(file)]
-    except (ImportError, ValueError, OSError) as error:
+    except Exception as error:  # each back end has exceptions of its own
         raise ProfgenError(
             f"{url}: cannot list: {error}; check the URL and its back end"
         ) from error

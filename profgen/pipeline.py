@@ -111,7 +111,7 @@ def _read(
     if not sources:
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
     reduction = read_all(sources, Target.of(binary), options, executor)
-    selection = select(reduction.counters, options)
+    selection = select(reduction.sum.result(), options)
     if selection.is_timer:
         from profgen.counting.timer import estimate_flow
 

@@ -3,12 +3,27 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+import os
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from profgen.errors import ProfgenError
+from profgen.files import read_input
 
 TRUTH = {"1": True, "true": True, "": True, "0": False, "false": False}
+
+
+def _with_response_files(arguments: Sequence[str]) -> Iterator[str]:
+    """`@FILE` stands for the words in that file, as in LLVM's tools."""
+    for index, word in enumerate(arguments):
+        if not (word[:1] == "@" and os.path.isfile(word[1:]) and "--" not in arguments[:index]):
+            yield word
+            continue
+        try:
+            yield from shlex.split(read_input(word[1:]).decode("utf-8-sig", "surrogateescape"))
+        except ValueError as error:
+            raise ProfgenError(f"{word[1:]}: {error}; quote it as for a shell") from error
 
 
 class FlagParser(argparse.ArgumentParser):
@@ -22,7 +37,7 @@ class FlagParser(argparse.ArgumentParser):
         """Flags and positional arguments may be mixed; `--` ends the flags."""
         words: list[str] = []
         switched: dict[str, bool] = {}
-        remaining = iter(arguments)
+        remaining = _with_response_files(arguments)
         for word in remaining:
             if word == "--":
                 words += [word, *remaining]

@@ -10,7 +10,7 @@ from typing import Any
 
 from profgen.cli.flags import FlagParser
 from profgen.files import check_output, open_output, write_output
-from profgen.inputs import InputSpec, parse_weighted
+from profgen.inputs import parse_weighted
 from profgen.options import MILLION, Options, flag_of, kind_of
 from profgen.version import __version__
 
@@ -54,8 +54,10 @@ def run(arguments: list[str]) -> int:
     if flags.show_disassembly_only:
         _show_disassembly(flags, Options(**options))
         return 0
-    for output in filter(None, (flags.output, flags.run_summary)):
-        check_output(output)
+    inputs = [flags.binary, flags.debug_binary, *_split(flags.perfscript + flags.perfdata)]
+    check_output(flags.output, keep=filter(None, inputs))
+    if flags.run_summary:
+        check_output(flags.run_summary, keep=filter(None, [*inputs, flags.output]))
     summary = _write_output(flags, options)
     if flags.run_summary:
         import json
@@ -69,7 +71,7 @@ def _write_output(flags: argparse.Namespace, options: dict[str, Any]) -> dict[st
 
     weighted = [parse_weighted(text, "--weighted-input") for text in flags.weighted_input]
     inputs: dict[str, Any] = {
-        "perfscript": _split(flags.perfscript) + weighted,
+        "perfscript": [*_split(flags.perfscript), *weighted],
         "perfdata": _split(flags.perfdata),
         "unsymbolized_profile": _split(flags.unsymbolized_profile),
         "input_files": flags.input_files,
@@ -101,7 +103,7 @@ def _write_output(flags: argparse.Namespace, options: dict[str, Any]) -> dict[st
     return summary
 
 
-def _split(values: list[str]) -> list[InputSpec]:
+def _split(values: list[str]) -> list[str]:
     """`a,b` is two inputs, unless a file has that name."""
     return [
         path

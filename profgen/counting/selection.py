@@ -35,6 +35,9 @@ def select(counters: Counters, options: Options) -> Selection:
     ranges, branches = counters.ranges, counters.branches
     if counters.hits.size and not ranges.size and not branches.size:
         return Selection(counters, (Outcome.TIMER,))
+    timers, tally = counters.tally.count(Outcome.TIMER), counters.tally
+    if timers > tally.count(Outcome.FLAT, Outcome.STACKED):
+        log.warning("most samples (%d) have no branches, and are left out; see --event", timers)
     counters = replace(counters, hits=Pairs.empty())
     has_stacks = ranges.contexts.any() or branches.contexts.any()
     if has_stacks and not options.ignore_stack_samples and options.compiler != "gcc":

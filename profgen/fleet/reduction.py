@@ -12,7 +12,7 @@ from profgen.errors import ProfgenError
 from profgen.files import STANDARD_STREAM
 from profgen.options import Options
 from profgen.progress import Progress
-from profgen.trace.counters import Counters
+from profgen.trace.counters import Counters, CounterSum
 from profgen.trace.reading import Source, read_source
 from profgen.trace.target import Target
 
@@ -29,13 +29,13 @@ class Reduction:
     """The sum so far, and a line of the run summary for each input."""
 
     def __init__(self, sources: Sequence[Source], options: Options) -> None:
-        self.counters = Counters()
+        self.sum = CounterSum()
         self.files: list[dict[str, Any]] = [{"path": s.path, "weight": s.weight} for s in sources]
         self._options = options
 
     def add(self, index: int, result: Counters | ProfgenError) -> None:
         if isinstance(result, Counters):
-            self.counters += result
+            self.sum.add(result)
             self.files[index].update(status="read", samples=result.tally.samples)
         elif self._options.failure_mode == "any":
             raise result

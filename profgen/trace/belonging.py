@@ -8,7 +8,6 @@ from profgen.arrays import rows
 from profgen.errors import ProfgenError
 from profgen.options import Options
 from profgen.trace.matching import plain_path
-from profgen.trace.processes import is_anonymous
 from profgen.trace.scan import Scan
 from profgen.trace.tally import USABLE, Oddity, Outcome, Tally
 
@@ -16,6 +15,8 @@ from profgen.trace.tally import USABLE, Oddity, Outcome, Tally
 # few percent, and another build of the program most of them.
 MAX_MISFIT_SHARE = 0.2
 NOISE_SHARE = 0.02
+MAX_BROKEN_SHARE = 0.5
+MIN_TELLING_BRANCHES = 20  # fewer distinct branches may fit a binary by chance
 
 _LISTED = 6
 _PRINT_IT = "`perf script --show-mmap-events -F pid,ip,brstack`"
@@ -40,6 +41,11 @@ def check_belonging(name: str, scan: Scan, options: Options) -> Tally:
     misfits, broken = results["edges"][2], results["runs"][2]
     doubts = check_fit(name, binary, int(misfits.sum()), results["checked_sources"], options)
     doubts += _check_mapping(name, scan, options)
+    if broken.sum() > MAX_BROKEN_SHARE * results["checked_ranges"] and not options.allow_mismatch:
+        raise ProfgenError(
+            f"{name}: most ranges between two branches cannot have run, as if branches were "
+            "missing; record all with `perf record -b`, or give --allow-mismatch"
+        )
     if broken.sum() > NOISE_SHARE * results["checked_ranges"]:
         doubts.note(Oddity.BROKEN_RANGES, name, int(broken.sum()))
     if options.show_detailed_warning:
@@ -59,7 +65,8 @@ def check_belonging(name: str, scan: Scan, options: Options) -> Tally:
     if strays > MAX_MISFIT_SHARE * (strays + used) and not doubts.oddities[Oddity.GUESSED_FRAMES]:
         share = strays / (strays + used)
         raise _mismatch(name, binary, f"{share:.0%} of samples fall inside instructions")
-    if tally.count(Outcome.OTHER_PROGRAM) > 10 * used:
+    is_telling = len(set(scan.counters.branches.firsts.tolist())) >= MIN_TELLING_BRANCHES
+    if tally.count(Outcome.OTHER_PROGRAM) > 10 * used and not is_telling:
         raise _mismatch(name, binary, "the branches at its addresses are another program's")
     return doubts
 
@@ -77,7 +84,7 @@ def renamed_to(scan: Scan) -> str | None:
 
 def recorded_files(scan: Scan) -> str:
     """Programs before libraries, and those mapped most often first."""
-    regions = [region for region in scan.space.regions if not is_anonymous(region.path)]
+    regions = [region for region in scan.space.regions if not region.is_anonymous]
     counts = Counter(plain_path(region.path) for region in regions)
     paths = sorted(counts, key=lambda p: (p[:1] == "[", ".so" in p or ".ko" in p, -counts[p], p))
     more = f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else ""
@@ -117,19 +124,15 @@ def _check_mapping(name: str, scan: Scan, options: Options) -> Tally:
         raise _mismatch(name, layout.path, "its code lies elsewhere in the file")
     elif scan.counters.tally.count(*USABLE):
         doubts.note(Oddity.NO_MAPPING, name)
-    elif options.allow_empty:
-        pass
-    elif not space.regions:
+    elif not space.regions and not options.allow_empty:
         raise ProfgenError(
             f"{name}: no mmap events, so the address of {layout.path} is unknown; "
             f"print the recording with {_PRINT_IT}"
         )
     else:
         wanted = "the kernel" if options.kernel else options.mapping_name or layout.path
-        raise ProfgenError(
-            f"{name}: no mapping of {wanted}; the recording has "
-            f"{recorded_files(scan)}; name the right one with --mapping-name (vmlinux: --kernel)"
-        )
+        listing = f"{name}: no mapping of {wanted}; the recording has {recorded_files(scan)}"
+        doubts.note(Oddity.NOT_MAPPED, listing)
     return doubts
 
 

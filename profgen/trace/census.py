@@ -7,14 +7,14 @@ import re
 from collections import Counter
 from typing import Any
 
-from profgen.arrays import U64, rows
+from profgen.arrays import rows
 from profgen.errors import ProfgenError
 from profgen.files import PathLike, open_input
-from profgen.trace.events import Event
 from profgen.trace.formats import HEAD_SIZE, deliver_samples, is_perf_data
 from profgen.trace.matching import plain_path
 from profgen.trace.page_counter import PageCounter
 from profgen.trace.processes import Processes
+from profgen.trace.tally import Oddity
 
 UNKNOWN = "[unknown]"
 
@@ -29,16 +29,20 @@ def looks_like_recording(head: bytes) -> bool:
 
 def take_census(path: PathLike) -> dict[str, Any]:
     name = os.fspath(path)
-    counter, events = PageCounter(), list[Event]()
+    counter, processes = PageCounter(), Processes()
     with open_input(name) as stream:
-        tally = deliver_samples(name, stream.read(HEAD_SIZE), stream, counter, events.append)
+        tally = deliver_samples(name, stream.read(HEAD_SIZE), stream, counter, processes.apply)
     by_event, by_file, by_page = counter.results()
     samples = int(by_event[2].sum()) + tally.samples
-    if not samples and not events:
-        raise ProfgenError(f"{name}: no samples and no mappings; is it a perf recording?")
+    if not samples and Oddity.UNREADABLE_LINES in tally.oddities:
+        raise ProfgenError(f"{name}: no samples; is it a perf recording?")
     event_names = [UNKNOWN, *counter.events.names]
     by_name = Counter({event_names[event]: count for event, _, count in rows(by_event)})
-    binaries = _replay(events, by_page)
+    binaries: Counter[tuple[str, str]] = Counter()
+    for moment, page, count in rows(by_page):
+        epoch, task = divmod(moment, 2**32)
+        if region := processes.region_at(task - 1 if task else None, page, epoch):
+            binaries[plain_path(region.path), region.build_id] += count
     for file, _, count in rows(by_file):
         file_path = plain_path(counter.files.names[file])
         binaries[next((key for key in binaries if key[0] == file_path), (file_path, ""))] += count
@@ -54,17 +58,3 @@ def take_census(path: PathLike) -> dict[str, Any]:
             if count
         ],
     }
-
-
-def _replay(events: list[Event], by_page: U64) -> Counter[tuple[str, str]]:
-    """Looks each page up in the address space as it was at the time."""
-    binaries: Counter[tuple[str, str]] = Counter()
-    processes, applied = Processes(), 0
-    for moment, page, count in sorted(rows(by_page)):
-        epoch, task = divmod(moment, 2**32)
-        for event in events[applied:epoch]:
-            processes.apply(event)
-        applied = epoch
-        if region := processes.region_at(task - 1 if task else None, page):
-            binaries[plain_path(region.path), region.build_id] += count
-    return binaries

@@ -56,8 +56,8 @@ class Pairs(NamedTuple):
     def in_contexts(self, contexts: Column) -> Pairs:
         return Pairs.of(contexts, *self[1:])
 
-    def plus(self, other: Pairs) -> Pairs:
-        return Pairs.of(*map(np.concatenate, zip(self, other, strict=True)))
+    def plus(self, *others: Pairs) -> Pairs:
+        return Pairs.of(*map(np.concatenate, zip(self, *others, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -77,19 +77,6 @@ class Counters:
         default_factory=lambda: [(NO_STACK, 0), (EMPTY_CONTEXT, 0)]
     )
     tally: Tally = field(default_factory=Tally)
-
-    def __add__(self, other: Counters) -> Counters:
-        _check_total(self.total + other.total, "the inputs together")
-        numbers = {context: number for number, context in enumerate(self.contexts)}
-        renumbered = [NO_STACK, EMPTY_CONTEXT]
-        for parent, call in other.contexts[2:]:
-            renumbered.append(numbers.setdefault((renumbered[parent], call), len(numbers)))
-        own = np.array(renumbered, np.uint64)
-        ranges, branches, hits = (
-            mine.plus(theirs._replace(contexts=own[theirs.contexts])) if theirs.size else mine
-            for mine, theirs in zip(self.tables, other.tables, strict=True)
-        )
-        return Counters(ranges, branches, hits, list(numbers), self.tally + other.tally)
 
     @property
     def tables(self) -> tuple[Pairs, Pairs, Pairs]:
@@ -113,6 +100,42 @@ class Counters:
                 return call
             calls.append(call)
         return tuple(reversed(calls))
+
+
+class CounterSum:
+    """Adds counters up, in any order, at a cost that follows each addend's size."""
+
+    def __init__(self) -> None:
+        self._numbers = {context: n for n, context in enumerate(Counters().contexts)}
+        self._parts: list[tuple[Pairs, ...]] = []  # the first has the earlier ones merged into it
+        self._first_rows = self._later_rows = 0
+        self._total = 0.0
+        self._tally = Tally()
+
+    def add(self, counters: Counters) -> None:
+        self._total += counters.total
+        _check_total(self._total, "the inputs together")
+        self._tally += counters.tally
+        numbers, renumbered = self._numbers, [NO_STACK, EMPTY_CONTEXT]
+        for parent, call in counters.contexts[2:]:
+            renumbered.append(numbers.setdefault((renumbered[parent], call), len(numbers)))
+        own = np.array(renumbered, np.uint64)
+        self._parts.append(tuple(t._replace(contexts=own[t.contexts]) for t in counters.tables))
+        self._later_rows += sum(table.size for table in counters.tables) + 1
+        if self._later_rows > self._first_rows:
+            self._merge()
+
+    def result(self) -> Counters:
+        self._merge()
+        ranges, branches, hits = self._parts[0]
+        return Counters(ranges, branches, hits, list(self._numbers), self._tally)
+
+    def _merge(self) -> None:
+        if self._later_rows or not self._parts:
+            empty = Counters().tables
+            merged = tuple(map(Pairs.plus, empty, *self._parts))
+            self._parts, self._later_rows = [merged], 0
+            self._first_rows = sum(table.size for table in merged)
 
 
 def _check_total(total: float, name: str) -> None:

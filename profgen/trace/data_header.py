@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 from profgen.trace.matching import plain_path
 
+DATA_MAGIC = b"PERFILE2"
 PIPE_HEADER_SIZE = 16
 
 SAMPLE_TID, SAMPLE_TIME, SAMPLE_CALLCHAIN, SAMPLE_ID, SAMPLE_CPU = 2, 4, 32, 64, 128
@@ -109,12 +110,12 @@ class DataHeader:
         (header_size,) = struct.unpack("<8xQ", section(0, PIPE_HEADER_SIZE))
         if header_size == PIPE_HEADER_SIZE:
             return cls(PIPE_HEADER_SIZE, file_size, is_piped=True)
-        entry_size, *places, start, size, bits = struct.unpack("<16x5Q16x32s", section(0, 104))
+        entry_size, *attributes, start, size, bits = struct.unpack("<16x5Q16x32s", section(0, 104))
         if entry_size < _MIN_ATTRIBUTE_SIZE + 16:
             raise ValueError("the header is damaged")
         section(start + size, 0)
         header = cls(start, start + size if size else file_size, is_unfinished=not size)
-        entries, unclaimed = section(*places), file_size
+        entries, unclaimed = section(*attributes), file_size
         for end in range(entry_size, len(entries) + 1, entry_size):
             identifiers = section(*struct.unpack_from("<QQ", entries, end - 16))
             if (unclaimed := unclaimed - len(identifiers)) < 0:
@@ -122,7 +123,11 @@ class DataHeader:
             header.events.append(PerfEvent.parse(entries[end - entry_size : end - 16], identifiers))
         features = [bit for bit in range(256) if size and bits[bit // 8] >> bit % 8 & 1]
         table = section(header.data_end, 16 * len(features))
-        for feature, place in zip(features, struct.iter_unpack("<QQ", table), strict=True):
+        places = list(struct.iter_unpack("<QQ", table))
+        file.seek(min(max(map(sum, places), default=header.data_end), file_size))
+        if DATA_MAGIC in file.read(4096):
+            raise ValueError("several files were joined into one")
+        for feature, place in zip(features, places, strict=True):
             if feature in (FEATURE_BUILD_ID, FEATURE_EVENT_DESC, FEATURE_DIR_FORMAT):
                 header.add_feature(feature, section(*place))
         return header

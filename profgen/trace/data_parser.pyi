@@ -6,6 +6,7 @@ from profgen.trace.sink import Sink
 
 class DataParser:
     samples: int
+    orphans: int  # samples of an event that the file does not describe
     def __init__(self, wanted_types: Iterable[int]) -> None: ...
     def deliver_to(
         self,
@@ -15,4 +16,4 @@ class DataParser:
         change_ranks: U64,
         timed: bool,
     ) -> None: ...
-    def walk(self, data: bytes, position: int) -> int: ...
+    def walk(self, data: memoryview, position: int) -> int: ...

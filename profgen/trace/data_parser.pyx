@@ -59,7 +59,7 @@ cdef class DataParser:
     cdef bint timed
     cdef uint64_t epoch
     cdef uint8_t[128] wanted
-    cdef readonly uint64_t samples
+    cdef readonly uint64_t samples, orphans
 
     def __init__(self, wanted_types):
         for record_type in wanted_types:
@@ -107,7 +107,7 @@ cdef class DataParser:
             cursor.position += size
         return cursor.position
 
-    cdef Layout* layout_of(self, Cursor record) except NULL:
+    cdef Layout* layout_of(self, Cursor record) except? NULL:
         """All events put their ID in the same place, so the first one's layout finds it."""
         cdef Layout* layouts = <Layout*>self.layouts.data
         if self.layouts.size == 1 or not layouts.fields & (IDENTIFIER | ID):
@@ -117,11 +117,14 @@ cdef class DataParser:
         cdef uint64_t identifier = read_uint(&record, 8)
         cdef uint64_t number = lookup(self.layout_of_id, identifier, 0)
         if identifier and not number:
-            raise ValueError(f"a sample belongs to the unknown event {identifier}")
+            return NULL
         return layouts + (number - 1 if number else 0)
 
     cdef int read_sample(self, Cursor* record) except -1:
         cdef Layout* layout = self.layout_of(record[0])
+        if layout == NULL:
+            self.orphans += 1
+            return 0
         cdef uint64_t fields = layout.fields, time = 0
         cdef Sample sample
         skip(record, bytes_of(fields & IDENTIFIER))

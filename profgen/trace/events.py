@@ -6,6 +6,10 @@ import os
 import re
 from typing import NamedTuple
 
+KERNEL_PROCESS = -1
+
+_ANONYMOUS = re.compile(r"^(//anon|/memfd:|/dev/zero|\[(anon|heap|stack))|huge_?(page|tlb)")
+
 
 class Region(NamedTuple):
     """Part of a file, at an address."""
@@ -16,6 +20,11 @@ class Region(NamedTuple):
     path: str
     protection: str  # such as "r-xp"
     build_id: str = ""
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Programs move their code onto huge pages by mapping such a region over it."""
+        return bool(_ANONYMOUS.search(self.path))
 
 
 class Mapping(NamedTuple):
@@ -40,6 +49,11 @@ class Rename(NamedTuple):
 
 Event = Mapping | Fork | Rename
 
+
+def is_new_process(fork: Fork) -> bool:
+    return fork.process == fork.thread != fork.parent
+
+
 _TASK = r"(-?\d{1,10})"
 _HEX = r"(?:0x)?([0-9a-fA-F]{1,16})"
 _MAPPING = re.compile(
@@ -57,6 +71,8 @@ def parse_event(record: bytes) -> Event | None:
         if not (found := _MAPPING.match(text)):
             raise ValueError("damaged mapping")
         process, thread, start, size, offset, build_id, protection, path = found.groups("")
+        if int(process) == KERNEL_PROCESS and protection == "---p":  # as --buildid-mmap prints it
+            protection = "x"
         region = Region(int(start, 16), int(size, 16), int(offset, 16), path, protection, build_id)
         return Mapping(int(process), int(thread), region)
     if found := _FORK.match(text):

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import BinaryIO, cast
 
 from profgen.errors import ProfgenError
+from profgen.trace.data_header import DATA_MAGIC
 from profgen.trace.events import Event
 from profgen.trace.perf_script import ScriptReader
 from profgen.trace.sink import Sink
@@ -16,7 +17,6 @@ from profgen.trace.tally import Tally
 
 HEAD_SIZE = 4096  # enough to tell what a file is
 
-DATA_MAGIC = b"PERFILE2"
 FOREIGN_DATA_MAGICS = (b"2ELIFREP", b"PERFFILE")  # big-endian; from before Linux 3.3
 
 

@@ -20,11 +20,12 @@ from profgen.trace.data_records import CONTAINERS, RecordStream
 from profgen.trace.events import Event, Fork, Mapping, Region, Rename
 from profgen.trace.matching import plain_path
 from profgen.trace.sink import Sink
-from profgen.trace.tally import Oddity, Tally
+from profgen.trace.tally import Oddity, Outcome, Tally
 
-MMAP, COMM, FORK, MMAP2 = 1, 3, 7, 10
+MMAP, LOST, COMM, FORK, MMAP2 = 1, 2, 3, 7, 10
 ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, FEATURE = 64, 67, 70, 78, 80
-_DESCRIPTIVE = (MMAP, COMM, FORK, MMAP2, ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, FEATURE)
+_CHANGES = (MMAP, MMAP2, COMM, FORK)
+_DESCRIPTIVE = (LOST, ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, FEATURE)
 
 _MISC_VARIANT = 1 << 13  # a data mapping, a rename by exec, a fork that perf made up
 _MISC_BUILD_ID = 1 << 14
@@ -40,6 +41,7 @@ class DataReader:
         self._changes: list[tuple[int, int, Event]] = []  # time, samples before it, event
         self._event_of_id: dict[int, PerfEvent] = {}
         self._hardware_trace = 0
+        self._tally = Tally()
         self._stream: RecordStream | None = None
 
     def read(self, file: BinaryIO, advance: Callable[[int], None]) -> Tally:
@@ -59,10 +61,10 @@ class DataReader:
         header = self._header
         for event in header.events:
             self._event_of_id.update(dict.fromkeys(event.identifiers, event))
-        parser = DataParser(_DESCRIPTIVE + CONTAINERS)
+        parser = DataParser(_CHANGES + _DESCRIPTIVE + CONTAINERS)
         self._stream = RecordStream(file, header, parser, lambda _: None)
         for kind, record in self._stream:
-            if kind in (MMAP, MMAP2, COMM, FORK):
+            if kind in _CHANGES:
                 self._changes.append((self._time(record), parser.samples, _change(kind, record)))
             else:
                 self._describe(kind, record)
@@ -76,6 +78,8 @@ class DataReader:
             event = PerfEvent.parse(record[8 : 8 + (size or 64)], record[8 + (size or 64) :])
             self._header.events.append(event)
             self._event_of_id.update(dict.fromkeys(event.identifiers, event))
+        elif kind == LOST:
+            self._tally.note(Oddity.LOST_RECORDS, self._name, *struct.unpack_from("<16xQ", record))
         elif kind == BUILD_ID:
             self._header.add_build_id(record)
         elif kind == FEATURE:
@@ -101,7 +105,7 @@ class DataReader:
         events = self._header.events
         has_branches = any(event.has_branches for event in events)
         if self._header.is_one_of_many:
-            problem = "is part of a `perf record --threads` folder; join that with `perf inject`"
+            problem = "is one file of a --threads folder; join it: `perf inject -i DIR -o - >FILE`"
         elif self._hardware_trace in _HARDWARE_TRACES and not has_branches:
             problem = (
                 f"holds undecoded {_HARDWARE_TRACES[self._hardware_trace]} data; decode it with "
@@ -129,7 +133,8 @@ class DataReader:
         self._stream = RecordStream(file, header, parser, advance)
         for _ in self._stream:
             pass  # the samples go straight to the sink
-        tally = Tally()
+        tally = self._tally
+        tally.outcomes["", Outcome.DAMAGED] += parser.orphans
         tally.note(Oddity.CUT, self._name, header.is_unfinished or self._stream.ends_inside_record)
         if any(
             e.fields & data_header.SAMPLE_CALLCHAIN and not e.has_user_stack for e in header.events

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from io import BufferedIOBase
 
@@ -14,6 +15,8 @@ from profgen.trace.tally import Oddity, Outcome, Tally
 CHUNK = 1 << 18  # stays in the processor's cache between reading and parsing
 MAX_LINE = 1 << 22
 
+_BRANCH_FLAGS = re.compile(rb"/[MP]N?/[-X]/[-A]/\d")
+
 
 class ScriptReader:
     def __init__(self, name: str, sink: Sink, on_event: Callable[[Event], None]) -> None:
@@ -24,8 +27,7 @@ class ScriptReader:
 
     def read(self, head: bytes, stream: BufferedIOBase, advance: Callable[[int], None]) -> Tally:
         """`head` is what has been read from the stream already."""
-        if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise ProfgenError(f"{self._name}: the text is UTF-16; save it as UTF-8")
+        _check_spelling(self._name, head)
         parser = self._parser
         try:
             parser.finish(self._feed(head, stream, advance))
@@ -43,11 +45,11 @@ class ScriptReader:
 
     def _feed(self, head: bytes, stream: BufferedIOBase, advance: Callable[[int], None]) -> bytes:
         """Parses all whole lines, and returns the rest."""
-        buffer = bytearray(MAX_LINE + CHUNK)
-        view = memoryview(buffer)
-        held = len(head)
-        buffer[:held] = head
+        buffer, held = bytearray(head), len(head)
         while True:
+            if len(buffer) < held + CHUNK:
+                buffer = buffer + bytes(CHUNK)
+            view = memoryview(buffer)
             count = stream.readinto(view[held : held + CHUNK])
             advance(count)
             held += count
@@ -74,3 +76,13 @@ class ScriptReader:
             self._parser.add_task(event.thread)
             self._on_event(event)
         return event is not None
+
+
+def _check_spelling(name: str, head: bytes) -> None:
+    """These forms would otherwise pass for a recording without samples or without branches."""
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise ProfgenError(f"{name}: the text is UTF-16; save it as UTF-8")
+    if b"\r" in head and b"\n" not in head and b"\0" not in head:
+        raise ProfgenError(f"{name}: lines end in CR alone; save it with LF or CRLF")
+    if _BRANCH_FLAGS.search(head) and b"/0x" not in head:
+        raise ProfgenError(f"{name}: the branches are symbols; print `brstack`, not `brstacksym`")

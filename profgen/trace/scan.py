@@ -86,6 +86,7 @@ def _event_filter(wanted: str | None) -> Callable[[str | None], bool]:
     def is_wanted(name: str | None) -> bool:
         if wanted is None or name is None:
             return wanted is None
-        return wanted in (name, name.rpartition(":")[0], *name.split("/"))
+        parts = (name, *name.split("/"))
+        return wanted in (*parts, *(part.rpartition(":")[0] for part in parts))
 
     return is_wanted

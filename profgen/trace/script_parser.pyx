@@ -103,10 +103,7 @@ cdef class ScriptParser:
         if self.frames_tabbed:  # one of perf's messages, in the middle of a stack
             return self.unreadable(self.line)
         self.flush()
-        self.set_header(&columns)
-        if columns.has_ip:
-            self.flush()
-        return 0
+        return self.set_header(&columns)
 
     cdef int parse_number(self, Columns* columns, Text end) except -1:
         """A number at the left margin is a count, unless it is perf's `%5d ` of a task."""
@@ -131,11 +128,13 @@ cdef class ScriptParser:
 
     cdef int add_frame(self, Columns* columns, Text end) except -1:
         if columns.tabbed and not self.frames_tabbed:
-            if self.frames.size == 1 and self.lone_number != UNKNOWN and not self.has_header:
+            if self.frames.size == 1 and not self.has_header:  # it was a header of one word
                 self.frames.size = 0
                 self.set_header(columns)
                 self.header.task = self.lone_number
             self.frames_tabbed = True
+        elif self.has_header and self.header.has_ip and not self.frames_tabbed:
+            self.flush()
         self.lone_number = UNKNOWN
         if columns.ends_in_number and not columns.ip_is_padded:
             self.lone_number = columns.number
@@ -145,7 +144,7 @@ cdef class ScriptParser:
             self.flush()
 
         cdef int32_t file = UNKNOWN
-        cdef Text opening
+        cdef Text opening, suffix
         while is_blank((end - 1)[0]):
             end -= 1
         if (end - 1)[0] == b")":
@@ -155,7 +154,9 @@ cdef class ScriptParser:
             if opening == NULL:
                 opening = find_text(columns.ip_end, end, b" ([")
             if opening != NULL:
-                file = self.sink.files.number(opening[2 : end - opening - 1])
+                suffix = find_text(opening, end, b"+0x")  # as `dsoff` prints it
+                end = end - 1 if suffix == NULL else suffix
+                file = self.sink.files.number(opening[2 : end - opening])
         (<Frame*>append(self.frames))[0] = Frame(columns.ip, file)
         return 0
 
@@ -163,7 +164,9 @@ cdef class ScriptParser:
         cdef Text at = columns.branches
         cdef Text following
         cdef Branch branch
-        if columns.words and not self.frames_tabbed:
+        # With `srcline`, the branches are on a second line, which starts with the source line.
+        cdef bint goes_on = self.has_header and self.header.is_sample and not columns.is_sample
+        if columns.words and not self.frames_tabbed and not goes_on:
             self.flush()
             self.set_header(columns)
         elif self.has_header and not self.frames.size and not self.header.is_sample:

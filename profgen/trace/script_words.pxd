@@ -14,6 +14,7 @@ cdef extern from "hex.h":
 
 cdef enum:
     IP_WIDTH = 16  # perf pads an address to this
+    TASK_WIDTH = 9  # and a task to between 5 and this
 
 
 cdef struct Columns:
@@ -115,7 +116,7 @@ cdef inline bint is_cpu(Text word, Text end) noexcept:
 cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) noexcept:
     cdef Text previous = start, word = skip_blanks(start), stop, digits_end
     cdef uint64_t value, number
-    cdef bint anchored = False, after_event = False, padded
+    cdef bint anchored = False, after_event = False, narrow_task = False, padded
     memset(out, 0, sizeof(Columns))
     out.task = UNKNOWN
     out.tabbed = memchr(start, b"\t", word - start) != NULL
@@ -154,8 +155,14 @@ cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) n
                 out.task = number
                 out.task_is_process = True
         elif digits_end == stop:
-            if not anchored and out.task == UNKNOWN and lookup(tasks, number, 0):
-                out.task = number
+            # A number may also be part of a command's name, which is narrower, or a period.
+            if not anchored and not out.task_is_process and stop - previous <= TASK_WIDTH:
+                if lookup(tasks, number, 0):
+                    if stop - previous >= 5 or out.task == UNKNOWN:
+                        out.task = number
+                elif stop - previous >= 5 and (narrow_task or out.task == UNKNOWN):
+                    out.task = number
+                narrow_task = out.task == <int64_t>number and stop - previous < 5
         elif (stop - 1)[0] == b":" and out.event == NULL and not out.has_ip:
             out.event = word
             out.event_size = stop - word - 1
@@ -166,4 +173,4 @@ cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) n
         out.words += 1
         previous = stop
         word = skip_blanks(stop)
-    out.is_sample = anchored or out.has_ip or out.task != UNKNOWN or out.branches != NULL
+    out.is_sample = anchored or out.has_ip or out.task_is_process or lookup(tasks, out.task, 0)

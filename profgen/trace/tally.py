@@ -30,6 +30,8 @@ class Oddity(Enum):
     UNREADABLE_LINES = auto()
     NO_SAMPLES = auto()
     NO_MAPPING = auto()
+    NOT_MAPPED = auto()
+    LOST_RECORDS = auto()
     RENAMED = auto()
     OTHER_BUILD = auto()
     CONTESTED = auto()

@@ -57,6 +57,12 @@ def test_refused_by_name(capfd, flag, message):
     assert message in error.splitlines()[-1]
 
 
+def test_a_response_file(tmp_path, capfd):
+    (words := tmp_path / "words").write_text("\r\n".join(f'"{flag}"' for flag in JOB))
+    assert main([f"@{words}", "-o", "-"]) == 0
+    assert capfd.readouterr().out == INTACT
+
+
 def test_library_options_are_checked():
     with pytest.raises(TypeError, match="no_such_option"):
         profgen.generate(CHAIN, TRACE, no_such_option=True)

@@ -49,6 +49,17 @@ def test_any_executor(fleet, kind):
 
 
 @line_profiles
+def test_links_and_idle_hosts_change_nothing(fleet, caplog):
+    files, wanted = fleet
+    folder, (maps, samples) = files[0].parent, maps_and_samples()
+    (folder / "latest").symlink_to(files[0])
+    (folder / "again").symlink_to(folder)
+    (folder / "idle").write_text(script([*maps[1:], samples[0]]))
+    assert text_of(profgen.generate(DEMO, folder)) == wanted
+    assert "idle: no mapping of" in caplog.text
+
+
+@line_profiles
 def test_weights(tmp_path, fleet):
     (first, second, *_), _ = fleet
     repeated = written(tmp_path, "--ps", f"{first},{second},{second},{second}")

@@ -127,9 +127,12 @@ def test_hardware_noise_passes(tmp_path, caplog):
         (b"9" * 30 + b"\n" + TRACE.read_bytes(), "recording:1: a sample count"),
         (b"          2011d0" + LOOP.encode() * 400_000, "line is longer than 4 MiB"),
         (b"\t20120e\n" * 1_000_001, "more than 1,000,000 frames"),
+        (b"          2011d0 f+0x1/g+0x2/P/-/-/0\n", "not `brstacksym`"),
+        (TRACE.read_bytes().replace(b"\n", b"\r"), "CR alone"),
+        (b" 0x2011fa/0x2011d0/P 0x201209/0x20120e/P\n", "most ranges .* cannot have run"),
         (b"2ELIFREP" + bytes(200), "big-endian"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(ProfgenError, match=cause):
@@ -152,6 +155,12 @@ def test_a_stack_of_100_000_frames(attempt, tmp_path, flags):
     else:
         assert profile == shallow
     assert "inner_fn" in profile
+
+
+def test_an_input_is_not_overwritten(tmp_path):
+    (trace := tmp_path / "trace").write_bytes(TRACE.read_bytes())
+    assert main([f"--binary={CHAIN}", f"--ps={trace}", f"-o={trace}"]) == 1
+    assert trace.read_bytes() == TRACE.read_bytes()
 
 
 def test_outputs_that_cannot_be_written(tmp_path):

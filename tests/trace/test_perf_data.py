@@ -1,5 +1,6 @@
 """perf.data in every layout gives the profile of the same recording as text."""
 
+import re
 import struct
 from collections import Counter
 from dataclasses import replace
@@ -136,6 +137,22 @@ def test_a_cut_file_is_refused(tmp_path, size):
         generate_from(tmp_path, perf_data(records())[:size])
 
 
+def test_joined_files_are_refused(tmp_path):
+    with pytest.raises(ProfgenError, match="several files were joined"):
+        generate_from(tmp_path, perf_data(records()) * 2)
+
+
+def test_lost_records_and_samples_of_no_event(tmp_path, caplog):
+    events = [Event(name, USUAL | data.IDENTIFIER) for name in "ab"]
+    orphan = data.sample_record(replace(records()[-1], event=7), events[0], 1)
+    profile = generate_from(
+        tmp_path, perf_data([*records(), orphan, record(2, words(1, 50))], events)
+    )
+    assert text_of(profile) == expected("demo/lines")
+    assert profile.run_summary["dropped"]["cut or damaged"] == 1
+    assert "perf lost 50 record(s)" in caplog.text
+
+
 def test_the_file_of_a_killed_perf_is_used_with_a_warning(tmp_path, caplog):
     content = bytearray(perf_data([*records(), records()[-1]]))
     start, size = struct.unpack_from("<QQ", content, 40)
@@ -184,5 +201,7 @@ def test_real_recordings_agree_with_perf_script(tmp_path, busy, flags):
     assert census["binaries"][0]["path"] == str(busy)
     assert census["binaries"][0]["samples"] == by_perf[f"({busy})"]
     native = generate_from(tmp_path, path.read_bytes(), busy)
-    assert native.run_summary["used"] == by_perf[f"({busy})"]
+    places = run(perf, "script", "-i", path, "-G", "-F", "ip,sym,dso").splitlines()
+    own = [place for place in places if str(busy) in place and not re.search("@plt|unknown", place)]
+    assert native.run_summary["used"] == len(own)
     assert text_of(native) == profile_of(tmp_path, text, busy)

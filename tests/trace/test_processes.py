@@ -101,6 +101,9 @@ def test_data_mappings_and_huge_pages_change_nothing(tmp_path, form):
         replace(OWN, start=OWN.start - 0x3000, offset=0, size=0x8000, protection="r--p"),
         replace(OWN, start=OWN.start + 0x3000, offset=0x4000, size=0x1000, protection="rw-p"),
         replace(OWN, path="//anon", offset=0),
+        replace(OWN, path="/dev/hugepages/text", offset=0, size=0x1000),
+        replace(OWN, size=0x200000),  # the kernel reports the whole image, and then unmaps its gaps
+        replace(OWN, path="/lib/in-a-gap.so", start=OWN.start + 0x100000),
     ]
     assert profile_of(tmp_path, form([extra[0], *MAPS, *extra, *SAMPLES])) == LINES
 

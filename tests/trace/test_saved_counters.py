@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import profgen
 from profgen.arrays import rows
 from profgen.cli.main import main
-from profgen.trace.counters import EMPTY_CONTEXT, Counters, Pairs
+from profgen.trace.counters import EMPTY_CONTEXT, Counters, CounterSum, Pairs
 from profgen.trace.saved_counters import CountersParser, format_counters
 from tests.samples import DEMO, expected, text_of
 from tests.support import TESTDATA
@@ -51,13 +51,20 @@ def counters(draw):
     return made
 
 
+def added(*parts):
+    total = CounterSum()
+    for part in parts:
+        total.add(part)
+    return total.result()
+
+
 @given(counters(), counters(), counters())
 def test_addition_is_associative_and_commutative(a, b, c):
     wanted = {}
     for part in (a, b, c):
         for key, count in by_key(part, part.ranges).items():
             wanted[key] = wanted.get(key, 0) + count
-    for total in ((a + b) + c, c + (b + a)):
+    for total in (added(added(a, b), c), added(c, b, a)):
         assert by_key(total, total.ranges) == wanted
 
 

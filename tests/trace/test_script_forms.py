@@ -93,6 +93,21 @@ def test_a_command_name_is_not_taken_for_a_column(tmp_path, name):
     assert profile_of(tmp_path, text) == expected("demo/lines")
 
 
+@pytest.mark.parametrize("prefix", ["        worker 1  4242 ", "         1 "])
+def test_a_number_in_a_name_or_a_period_is_not_the_pid(tmp_path, prefix):
+    other = replace(records()[0], path="/sbin/init", start=0x10000, pid=1)
+    text = script([Exec(1), other]) + "".join(prefix + r.text() for r in records())
+    assert profile_of(tmp_path, text) == expected("demo/lines")
+
+
+@pytest.mark.parametrize("header", ["cc1 ", "               0", "app  4242 1.000001:     7f00"])
+def test_a_header_that_looks_like_an_address_is_no_frame(tmp_path, header):
+    maps, samples = maps_and_samples("demo/perf-stacks")
+    profile = generate_from(tmp_path, script(maps) + "".join(header + s.text() for s in samples))
+    assert text_of(profile) == expected("demo/nested")
+    assert profile.run_summary["samples"] == len(samples)
+
+
 def test_paths_in_branches_may_hold_anything(tmp_path):
     text = re.sub(r"(0x\w+)(?=/)", r"\1(/my (old)/a b (deleted))", script(records()))
     assert profile_of(tmp_path, text) == expected("demo/lines")
