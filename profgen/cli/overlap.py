@@ -66,7 +66,7 @@ def run(arguments: list[str]) -> int:
     flags = parser.parse(arguments)
     if flags.topn < 0:
         parser.error("--topn takes 0 or more")
-    check_output(flags.output)
+    check_output(flags.output, keep=(flags.base, flags.test))
     from profgen.merging.overlap import overlap
 
     result = overlap(flags.base, flags.test, flags.kind)

@@ -7,7 +7,6 @@ import logging
 import os
 
 from profgen.cli.flags import FlagParser
-from profgen.errors import ProfgenError
 from profgen.files import STANDARD_STREAM, check_output
 
 DESCRIPTION = """\
@@ -19,8 +18,8 @@ log = logging.getLogger("profgen")
 
 def run(arguments: list[str]) -> int:
     flags = _parse(arguments)
-    check_output(flags.output)
-    refuse_overwriting(flags.output, flags.profile, flags.base, flags.binary, flags.debug_binary)
+    inputs = flags.profile, flags.base, flags.binary, flags.debug_binary
+    check_output(flags.output, keep=filter(None, inputs))
 
     from profgen.profile import load
 
@@ -36,12 +35,6 @@ def run(arguments: list[str]) -> int:
     if flags.output != STANDARD_STREAM:
         log.info("wrote %s", flags.output)
     return 0
-
-
-def refuse_overwriting(output: str, *inputs: str | None) -> None:
-    for path in filter(None, inputs):
-        if os.path.isfile(path) and os.path.isfile(output) and os.path.samefile(path, output):
-            raise ProfgenError(f"{output}: the output is also an input; choose another output")
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:

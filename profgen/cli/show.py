@@ -9,14 +9,13 @@ import sys
 from typing import TYPE_CHECKING
 
 from profgen.cli.flags import FlagParser
-from profgen.cli.report import refuse_overwriting
 from profgen.errors import ProfgenError
 from profgen.files import STANDARD_STREAM, check_output, is_url, open_input, write_output
+from profgen.readers.other_files import HEAD_SIZE
 
 if TYPE_CHECKING:
     from profgen.views.terminal import Screen
 
-HEAD_SIZE = 1 << 16
 SAMPLE, INSTR, RECORDING = "a sample profile", "an instrumentation profile", "a recording"
 
 # The flags that some kinds of file have no use for.
@@ -42,31 +41,28 @@ examples:
 
 def run(arguments: list[str]) -> int:
     flags = _parse(arguments)
-    check_output(flags.output)
-    refuse_overwriting(flags.output, flags.file, flags.base)
+    check_output(flags.output, keep=filter(None, (flags.file, flags.base)))
     with open_input(flags.file) as stream:
         head = stream.read(HEAD_SIZE)
-        kind = _kind(head)
-        data = head + stream.read() if kind == SAMPLE else b""
-    if kind is None:
-        _refuse_unknown(flags.file, head)
+        kind = _kind(head, flags.file)
+        data = b"" if kind == RECORDING else head + stream.read()
     for flag, kinds in KINDS_OF_FLAG.items():
         if getattr(flags, flag) and kind not in kinds:
             spelled = flag.replace("_", "-")
             raise ProfgenError(f"{flags.file}: --{spelled} does not apply to {kind}; leave it out")
     if kind == SAMPLE:
         _show_sample(data, flags)
-    elif not (os.path.isfile(flags.file) or is_url(flags.file)):
-        raise ProfgenError(f"{flags.file}: {kind} cannot be shown from a pipe; save it to a file")
     elif kind == INSTR:
-        _show_instr(flags)
-    else:
+        _show_instr(data, flags)
+    elif os.path.isfile(flags.file) or is_url(flags.file):
         _show_recording(flags)
+    else:
+        raise ProfgenError(f"{flags.file}: {kind} cannot be shown from a pipe; save it to a file")
     return 0
 
 
-def _kind(head: bytes) -> str | None:
-    from profgen.readers.sample import is_sample_profile
+def _kind(head: bytes, path: str) -> str:
+    from profgen.readers.sample import is_sample_profile, read_sample_profile
 
     if is_sample_profile(head):
         return SAMPLE
@@ -74,13 +70,11 @@ def _kind(head: bytes) -> str | None:
     from profgen.trace.census import looks_like_recording
 
     # Recordings first: aggregated samples have a number on a line of its own, as instr text does.
-    return RECORDING if looks_like_recording(head) else INSTR if is_instr_profile(head) else None
-
-
-def _refuse_unknown(path: str, head: bytes) -> None:
-    from profgen.readers.sample import read_sample_profile
-
-    read_sample_profile(head, path)  # it names the files that are often given by mistake
+    if looks_like_recording(head):
+        return RECORDING
+    if is_instr_profile(head):
+        return INSTR
+    read_sample_profile(head, path)  # it names a faulty line, and files that are given by mistake
     raise ProfgenError(f"{path}: neither a profile nor a recording; check the path")
 
 
@@ -110,11 +104,12 @@ def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
         _write(flags, screen.text())
 
 
-def _show_instr(flags: argparse.Namespace) -> None:
-    from profgen.instr.show import show_instr
+def _show_instr(data: bytes, flags: argparse.Namespace) -> None:
+    from profgen.instr.reader import read_instr_profile
+    from profgen.views.show_instr import show_instr
 
     text = show_instr(
-        flags.file,
+        read_instr_profile(data, flags.file),
         all_functions=flags.all_functions,
         counts=flags.counts,
         function=flags.function,

@@ -1,1 +1,1 @@
-"""Reading, adding up and showing instrumentation profiles: raw, indexed and text."""
+"""Reading and adding up instrumentation profiles: raw, indexed and text."""

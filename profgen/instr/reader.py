@@ -12,10 +12,9 @@ from profgen.instr.raw import read_raw
 from profgen.instr.raw_header import MAGICS
 from profgen.instr.text import looks_like_text, read_text
 from profgen.instr.total import Total
+from profgen.readers.other_files import HEAD_SIZE
 from writers.instr import indexed
 from writers.instr.model import InstrProfile
-
-TEXT_HEAD_SIZE = 1 << 16
 
 
 class DamagedFile(ProfgenError):
@@ -26,9 +25,14 @@ class DamagedFile(ProfgenError):
         self.whole_profiles = whole_profiles
 
 
-def is_instr_profile(head: bytes) -> bool:
+def is_instr_profile(data: bytes) -> bool:
     """Judges a file by its first bytes."""
-    return head.startswith((*MAGICS, indexed.MAGIC)) or looks_like_text(head[:TEXT_HEAD_SIZE])
+    if data.startswith((*MAGICS, indexed.MAGIC)):
+        return True
+    from profgen.trace.saved_counters import looks_like_counters  # raw files need not wait for it
+
+    head = data[:HEAD_SIZE]
+    return looks_like_text(head) and not looks_like_counters(head)
 
 
 def read_instr_profile(data: bytes, name: str) -> InstrProfile:

@@ -7,11 +7,11 @@ from typing import Literal
 from profgen.errors import ProfgenError
 from profgen.instr.reader import DamagedFile, is_instr_profile
 from profgen.instr.text import significant_lines
+from profgen.readers.other_files import HEAD_SIZE, other_file
 
 Kind = Literal["sample", "instr"]
 
 KIND_NAMES: dict[Kind, str] = {"sample": "a sample profile", "instr": "an instrumentation profile"}
-HEAD_SIZE = 1 << 16
 
 
 def kind_of(data: bytes) -> Kind | None:
@@ -19,7 +19,7 @@ def kind_of(data: bytes) -> Kind | None:
         return "instr"
     from profgen.readers.sample import is_sample_profile
 
-    return "sample" if is_sample_profile(data[:HEAD_SIZE]) else None
+    return "sample" if is_sample_profile(data) else None
 
 
 def is_blank(data: bytes) -> bool:
@@ -28,14 +28,7 @@ def is_blank(data: bytes) -> bool:
 
 
 def unknown_format(data: bytes, name: str) -> DamagedFile:
-    if not data.strip(b"\0"):
-        fault = "only zero bytes, as after a crash of the machine; run the program again"
-    elif data.startswith((b"\xff\xfe", b"\xfe\xff")):
-        fault = "UTF-16 text; save it as UTF-8"
-    elif data.startswith(b"\x81rforpm\xff"):
-        fault = "a memory profile, which profgen does not read; use llvm-profdata"
-    else:
-        fault = "not a sample or instrumentation profile of LLVM; check the path"
+    fault = other_file(data) or "not a sample or instrumentation profile of LLVM; check the path"
     return DamagedFile(f"{name}: offset 0: {fault}")
 
 

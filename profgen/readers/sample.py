@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import logging
 import re
 from operator import itemgetter
@@ -10,6 +9,7 @@ from operator import itemgetter
 from profgen.errors import ProfgenError
 from profgen.readers.binary import read_binary, read_extbinary
 from profgen.readers.blocks import DamagedProfile
+from profgen.readers.other_files import HEAD_SIZE, other_file
 from profgen.readers.text import HEADER, read_text, text_lines
 from writers.layout import BINARY_MAGIC, EXTBINARY_MAGIC
 from writers.model import SampleProfile
@@ -18,21 +18,13 @@ log = logging.getLogger("profgen")
 
 _READERS = {"extbinary": read_extbinary, "binary": read_binary, "text": read_text}
 
-# What people pass by mistake, by its first bytes.
-_OTHER_FILES = {
-    (b"\x7fELF",): "this is a program; make a profile for it with `profgen --binary`",
-    (b"PERFILE2",): "this is a recording; turn it into a profile with `profgen --perfdata`",
-    (b"adcg", b"gcda"): "this is a profile for GCC; give one in LLVM's formats",
-    (b"\xfflprofi\x81", b"\x81rforpl\xff"): "this is an instrumentation profile; give a sample one",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "this is UTF-16 text; save it as UTF-8",
-}
-
 # The start of a first line that is longer than the bytes at hand.
 _LONG_HEADER = re.compile(r"\[[^ ]+:[0-9.]+ @ |\[?_[ZR][\w.$]{1000}")
 
 
-def is_sample_profile(head: bytes) -> bool:
-    """Whether a file that starts with `head`, a few kilobytes, is an LLVM sample profile."""
+def is_sample_profile(data: bytes) -> bool:
+    """Judges a file by its first bytes."""
+    head = data[:HEAD_SIZE]
     if sample_format(head) != "text":
         return True
     lines = (line for line in text_lines(head) if line.lstrip(" ")[:1] not in ("", "#"))
@@ -53,16 +45,15 @@ def read_sample_profile(data: bytes, name: str) -> SampleProfile:
     """`name` is the file's, for messages."""
     if not data:
         raise ProfgenError(f"{name}: the file is empty; generate or copy the profile again")
-    for signatures, message in _OTHER_FILES.items():
-        if data.startswith(signatures) and not is_sample_profile(data[:4096]):
-            raise ProfgenError(f"{name}: not an LLVM sample profile: {message}")
+    is_profile = is_sample_profile(data)
+    if not is_profile and (message := other_file(data)):
+        raise ProfgenError(f"{name}: {message}")
     format = sample_format(data)
     try:
         profile = _READERS[format](data)
     except DamagedProfile as error:
         remedy = "generate or copy the profile again"
         if format == "text":
-            is_profile = is_sample_profile(data[: 1 << 16])
             remedy = "correct the line" if is_profile else "is this an LLVM sample profile?"
         raise ProfgenError(f"{name}: {error}; {remedy}") from None
     if dropped := _drop_nameless(profile):

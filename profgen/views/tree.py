@@ -110,7 +110,7 @@ class ContextTree:
 
         For a function, the trees under all its contexts are added up.
         """
-        if isinstance(top, ContextRow | int):
+        if not isinstance(top, str | re.Pattern):  # a node from pandas is no `int`
             tops = {self._node(top)}
         elif isinstance(top, str) and " @ " in top:
             tops = self._follow(top)

@@ -100,8 +100,9 @@ def test_other_kinds_of_file(show):
         (["a.prof", "--min-share=nan"], "not a percentage"),
         (["a.prof", "--top=-1"], "not a number of rows"),
         (["a.prof", "--folded", "--json"], "does not go with"),
-        (["a.prof", "-o", "a.prof"], "also an input"),
+        (["a.prof", "-o", "a.prof"], "choose another output"),
         ([TESTDATA / "broken-dwarf" / "intact.bin"], "this is a program"),
+        ([TESTDATA / "demo" / "counters.expected.xz"], "these are saved counters"),
         (["absent"], "cannot read"),
     ],
 )
@@ -111,6 +112,7 @@ def test_mistakes(show, arguments, cause):
 
 def test_standard_input():
     assert "100 samples" in profgen("show", "-", input=TEXT).stdout
+    assert "Total functions: 3" in profgen("show", "-", input=INSTR.read_text()).stdout
     assert "save it to a file" in profgen("show", "-", input=RECORDING.read_text()).stderr
 
 

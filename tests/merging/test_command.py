@@ -7,7 +7,7 @@ import pytest
 
 import profgen as library
 from tests.instr.cases import DAMAGED, RULES, counters, expected, good, load, parse
-from tests.support import profgen
+from tests.support import TESTDATA, profgen
 
 A, B = RULES / "a.proftext", RULES / "b.proftext"
 SAMPLE = "main:5:1\n 1: 5\n"
@@ -67,6 +67,8 @@ def test_a_failure_leaves_the_old_output(save):
         ([A, "--function=absent"], "no function is left"),
         ([A, "--binary", "--indexed-version=99"], "choose from 5 to 13"),
         ([A, "--num-threads=-1"], "0 or more"),
+        ([TESTDATA / "demo" / "counters.expected.xz"], "these are saved counters"),
+        ([TESTDATA / "demo" / "app"], "this is a program"),
         ([A, "--sample"], "this is an instrumentation profile"),
     ],
 )

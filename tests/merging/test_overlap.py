@@ -51,6 +51,12 @@ def test_the_threshold_sets_the_status(threshold, status):
     assert main(["overlap", *RUNS, f"--threshold={threshold}"]) == status
 
 
+def test_the_output_may_not_replace_an_input(save):
+    base = save("base", BASE)
+    assert main(["overlap", str(base), str(save("test", TEST)), "-o", str(base)]) == 1
+    assert base.read_text() == BASE
+
+
 def test_what_cannot_be_compared(save):
     for other, message in (
         (save("sample", BASE), "is a sample profile"),

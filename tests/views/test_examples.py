@@ -1,4 +1,4 @@
-"""The example notebook, and the examples in the pages about exploring."""
+"""The example notebook, and the examples in the pages about existing profiles."""
 
 import re
 import shlex
@@ -33,13 +33,13 @@ def test_the_notebook_runs_and_draws():
     assert any("application/vnd.plotly.v1+json" in data for data in shown)
 
 
-def test_the_library_page(checkout):
-    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "library.md").read_text(), re.DOTALL)
-    exec("\n".join(blocks), {})
-    assert (checkout / "contexts.graphml").stat().st_size
-
-
-def test_the_commands_of_the_exploring_page(checkout):
-    page = (DOCS / "exploring.md").read_text().replace("\\\n", "")
-    commands = re.findall(r"^    profgen (.*)", page, re.MULTILINE)
-    assert {main(shlex.split(command)) for command in commands} == {0}
+@pytest.mark.parametrize(
+    ("name", "last_output"),
+    [("library", "contexts.graphml"), ("exploring", "report.html"), ("merging", "app.proftext")],
+)
+def test_the_commands_and_programs_of_a_page(checkout, name, last_output):
+    page = (DOCS / f"{name}.md").read_text().replace("\\\n", "")
+    for command in re.findall(r"^    profgen (.*)", page, re.MULTILINE):
+        assert main(shlex.split(command)) == 0
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert (checkout / last_output).stat().st_size

@@ -164,6 +164,7 @@ def test_pandas(tree):
     frame = tree.to_pandas()
     assert frame.groupby("name")["self"].sum()["get()"] == 50
     assert frame["cumulative"].to_dict() == {n: c for n, c in tree.graph.nodes("cumulative") if n}
+    assert tree.subtree(tree.find("parse").to_pandas()["node"][0]).total == 50
     assert list(tree.find("absent").to_pandas().columns) == ["node", *frame.columns]
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import heapq
 import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
-from profgen.files import PathLike, read_input
-from profgen.instr.reader import read_instr_profile
 from profgen.printable import printable
 from profgen.views.queries import require_match
 from writers.instr.model import Flag, Identity, InstrProfile, Record, hottest_values, value_label
+from writers.model import MAX_COUNT
 
 Facts = dict[str, Any]
 
@@ -33,7 +31,7 @@ TOTAL_TITLES = {
 
 
 def show_instr(
-    path: PathLike,
+    profile: InstrProfile,
     *,
     all_functions: bool = False,
     counts: bool = False,
@@ -42,7 +40,6 @@ def show_instr(
     as_json: bool = False,
 ) -> str:
     """`function` is a part of the names to list, or a query; `counts` adds counters and values."""
-    profile = read_instr_profile(read_input(path), os.fspath(path))
     facts = _totals(profile)
     if all_functions or function or counts:
         chosen = profile.sorted_records()
@@ -92,7 +89,7 @@ def _heading(identity: Identity, record: Record) -> Facts:
     name, function_hash = identity
     mark = None
     if record.is_pseudo:
-        mark = "hot" if record.counters[0] == 2**64 - 1 else "warm"
+        mark = "hot" if record.counters[0] == MAX_COUNT else "warm"
     return {
         "name": name,
         "hash": f"{function_hash:#018x}",
