@@ -24,8 +24,9 @@ def finish(profile: SampleProfile, binary: Binary, options: Options) -> None:
         if not samples.name.startswith(AMBIGUOUS_PREFIXES)
     }
     for samples in profile.walk():
-        for key in [key for key in samples.inlinees if key[1].startswith(AMBIGUOUS_PREFIXES)]:
-            del samples.inlinees[key]
+        for key in tuple(samples.inlinees):
+            if key[1].startswith(AMBIGUOUS_PREFIXES):
+                del samples.inlinees[key]
         if options.mark_all_context_preinlined:
             samples.attributes |= SHOULD_BE_INLINED
     profile.preinlined |= options.mark_all_context_preinlined
@@ -41,7 +42,7 @@ def density(profile: SampleProfile, cutoff: int) -> float:
     functions = []
     for samples in profile.functions.values():
         bodies = [each.body for each in samples.walk()]
-        total, records = sum(sum(body.values()) for body in bodies), sum(map(len, bodies))
+        total, records = sum(map(sum, map(dict.values, bodies))), sum(map(len, bodies))
         if records:
             functions.append((total / records, total))
     functions.sort(key=lambda function: (-function[0], function[1]))

@@ -3,14 +3,16 @@
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
-from profgen.trace.containers cimport Table, Vector, append, insert, lookup
+from profgen.trace.containers cimport Table, Vector, append, insert, lookup, reserve
 from profgen.trace.sink cimport UNKNOWN, Branch, Frame, Sample, Sink
 from symbolizer.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip, skip_array
 
 cdef enum:
     RECORD_SAMPLE = 9
     HEADER_SIZE = 8
+    BRANCH_ENTRY_SIZE = 24
     # Bits of perf_event_attr.sample_type
     IP = 1 << 0
     TID = 1 << 1
@@ -169,14 +171,13 @@ cdef class DataParser:
         return 0
 
     cdef int read_branches(self, Cursor* record, bint has_index) except -1:
-        cdef uint64_t count = read_uint(record, 8), _
-        cdef Branch* branch
+        cdef uint64_t count = read_uint(record, 8), index
         skip(record, 8 if has_index else 0)
-        for _ in range(count):
-            branch = <Branch*>append(self.branches)
-            branch.source = read_uint(record, 8)
-            branch.target = read_uint(record, 8)
-            skip(record, 8)
+        cdef const uint8_t* entries = record.data + record.position
+        skip_array(record, count, BRANCH_ENTRY_SIZE)
+        cdef Branch* branches = <Branch*>reserve(self.branches, count)
+        for index in range(count):  # an entry starts with its source and target
+            memcpy(branches + index, entries + index * BRANCH_ENTRY_SIZE, sizeof(Branch))
         return 0
 
     cdef inline bint precedes(self, uint64_t change, uint64_t time) noexcept:

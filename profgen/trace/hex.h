@@ -11,9 +11,10 @@ static inline __m128i profgen_between(__m128i bytes, char low, char high) {
 }
 #endif
 
-/* Reads at most 16 hexadecimal digits, and returns where they end. */
+/* Reads at most 16 hexadecimal digits, and returns where they end. `guess` is how many there were
+ * the last time. */
 static inline const uint8_t *profgen_read_hex(const uint8_t *at, const uint8_t *end,
-                                              uint64_t *value) {
+                                              uint64_t *value, int *guess) {
 #ifdef PROFGEN_SSE2
   if (end - at >= 16) {
     __m128i bytes = _mm_loadu_si128((const __m128i *)at);
@@ -26,6 +27,15 @@ static inline const uint8_t *profgen_read_hex(const uint8_t *at, const uint8_t *
                                   _mm_set1_epi16(0xff));
     uint64_t all = __builtin_bswap64(_mm_cvtsi128_si64(_mm_packus_epi16(pairs, pairs)));
     *value = all >> ((64 - 4 * count) & 63);
+    /* A right guess lets the processor start on the next word before this one is counted. The
+     * assembly only hides from the compiler that the two numbers are equal. */
+    int expected = *guess, hidden = expected;
+    __asm__("" : "+r"(hidden));
+    if (__builtin_expect(count == expected, 1)) {
+      __asm__ volatile("");
+      return at + hidden;
+    }
+    *guess = count;
     return at + count;
   }
 #endif

@@ -7,7 +7,7 @@ from libc.stdint cimport int64_t, uint64_t
 import numpy as np
 
 from profgen.trace.containers cimport (
-    Table, Vector, add_count, append, append_zeroed, insert, lookup,
+    Table, Vector, add_count, append, append_zeroed, insert, lookup, reserve,
 )
 from profgen.trace.relocator cimport ELSEWHERE, OTHER_PROCESS, OTHER_PROGRAM, Relocator
 from profgen.trace.sink cimport Sample, Sink
@@ -16,6 +16,10 @@ from profgen.trace.sites cimport CALL, EXTERNAL, NOT_CODE, RETURN, Sites, is_bra
 cdef enum:
     NO_STACK, EMPTY_CONTEXT  # the first two contexts, as in counters.py
 
+cdef enum:
+    IS_INSIDE = 1  # an end of the edge is an instruction
+    IS_KNOWN = 2  # keeps an entry from being 0
+
 cdef enum:  # in the order of tally.Outcome
     FLAT, STACKED, TIMER, OUTSIDE, NOT_THE_PID, NOT_THE_PROGRAM, NOT_THE_EVENT, FRAME_EDGE, NO_ADDRESS
 
@@ -23,9 +27,7 @@ cdef enum:  # in the order of tally.Outcome
 cdef struct Edge:
     # One distinct branch. An end that is not an instruction is EXTERNAL.
     uint64_t source, target
-    uint64_t count  # in samples without a stack
-    uint64_t seen  # in all samples that were used
-    uint64_t last_end, last_run  # the run that last followed it, which usually does again
+    uint64_t seen
     uint64_t return_call  # the call before the target, or 0
     int kind
     bint is_checked, has_return_call
@@ -33,7 +35,7 @@ cdef struct Edge:
 
 cdef struct Run:
     # One distinct range: from a branch's target to the next one's source.
-    uint64_t start, end, count, seen
+    uint64_t start, end, seen
     bint is_valid
 
 
@@ -50,7 +52,7 @@ cdef class SampleCounter(Sink):
     cdef bint ignore_stacks
     cdef Vector edges, runs, contexts, path, calls, callers, wanted_events
     cdef Table edge_numbers, run_numbers, context_numbers
-    cdef Table edge_counts, run_counts, hits, outcomes
+    cdef Table successions, edge_counts, run_counts, hits, outcomes
     cdef uint64_t leaf, stray_hits, callerless
 
     def __init__(self, Sites sites not None, is_wanted, bint ignore_stacks):
@@ -59,7 +61,7 @@ cdef class SampleCounter(Sink):
         self.contexts, self.callers = Vector(sizeof(Caller)), Vector(sizeof(Caller))
         self.path, self.calls, self.wanted_events = Vector(8), Vector(8), Vector(1)
         self.edge_numbers, self.run_numbers, self.context_numbers = Table(), Table(), Table()
-        self.edge_counts, self.run_counts = Table(), Table()
+        self.successions, self.edge_counts, self.run_counts = Table(), Table(), Table()
         self.hits, self.outcomes = Table(), Table()
         append_zeroed(self.contexts)
         append_zeroed(self.contexts)
@@ -117,10 +119,9 @@ cdef class SampleCounter(Sink):
     cdef int read_branches(self, const Sample* sample) except -1:
         """Fills `path` with the edges that touch the binary, and returns whether there are any."""
         cdef uint64_t bias = self.relocator.bias, low = self.sites.low, span = self.sites.span
-        cdef uint64_t index, source, target, number, size = 0
-        cdef Edge* edge
-        while self.path.capacity < sample.branch_count:
-            self.path.grow()
+        cdef uint64_t index, source, target, entry, size = 0
+        cdef Table numbers = self.edge_numbers
+        cdef uint64_t* path = <uint64_t*>reserve(self.path, sample.branch_count)
         for index in range(sample.branch_count):
             source = sample.branches[index].source - bias
             target = sample.branches[index].target - bias
@@ -130,16 +131,17 @@ cdef class SampleCounter(Sink):
                 source = EXTERNAL
             elif target - low >= span:
                 target = EXTERNAL
-            number = lookup(self.edge_numbers, source, target) or self.add_edge(source, target)
-            edge = <Edge*>self.edges.data + number - 1
-            edge.seen += sample.weight
-            if edge.source != EXTERNAL or edge.target != EXTERNAL:
-                (<uint64_t*>self.path.data)[size] = number - 1
+            entry = lookup(numbers, source, target) or self.add_edge(source, target)
+            if entry & IS_INSIDE:
+                path[size] = entry >> 2
                 size += 1
+            else:
+                (<Edge*>self.edges.data)[entry >> 2].seen += sample.weight
         self.path.size = size
         return size > 0
 
     cdef uint64_t add_edge(self, uint64_t source, uint64_t target) except 0:
+        """Returns the edge's entry in `edge_numbers`: its number, then two flags."""
         cdef int kind = self.sites.kind(source), target_kind = self.sites.kind(target)
         cdef Edge* edge = <Edge*>append_zeroed(self.edges)
         edge.source = source if is_instruction(kind) else EXTERNAL
@@ -147,39 +149,51 @@ cdef class SampleCounter(Sink):
         edge.kind = kind
         # An interrupt leaves the binary from any instruction, so only branches within it count.
         edge.is_checked = kind != NOT_CODE and target != EXTERNAL
-        insert(self.edge_numbers, source, target, self.edges.size)
-        return self.edges.size
+        cdef bint is_inside = edge.source != EXTERNAL or edge.target != EXTERNAL
+        cdef uint64_t entry = (self.edges.size - 1) << 2 | IS_KNOWN | is_inside
+        insert(self.edge_numbers, source, target, entry)
+        return entry
 
-    cdef inline uint64_t run_after(self, Edge* older, uint64_t end) except 0:
-        """The number, from 1, of the run between an edge's target and `end`."""
-        cdef Run* run
-        if older.last_end != end or not older.last_run:
-            older.last_end = end
-            older.last_run = lookup(self.run_numbers, older.target, end)
-            if not older.last_run:
-                run = <Run*>append_zeroed(self.runs)
-                run.start, run.end = older.target, end
-                run.is_valid = end != EXTERNAL and self.sites.is_straight(older.target, end)
-                older.last_run = self.runs.size
-                insert(self.run_numbers, older.target, end, older.last_run)
-        return older.last_run
+    cdef int count_run(
+        self, uint64_t context, uint64_t start, uint64_t end, uint64_t weight
+    ) except -1:
+        """Returns whether execution can have run from `start` to `end`."""
+        cdef uint64_t number = lookup(self.run_numbers, start, end)
+        if not number:
+            (<Run*>append(self.runs))[0] = Run(start, end, 0, self.sites.is_straight(start, end))
+            number = self.runs.size
+            insert(self.run_numbers, start, end, number)
+        cdef Run* run = <Run*>self.runs.data + number - 1
+        run.seen += weight
+        if run.is_valid:
+            add_count(self.run_counts, context, number - 1, weight)
+        return run.is_valid
 
     cdef int count_flat(self, uint64_t weight) except -1:
-        cdef uint64_t index, number, end = EXTERNAL
-        cdef Edge* edge
+        """Only counts each edge with the one after it. `resolve_flat` does the rest, once."""
+        cdef uint64_t index, following = 0
+        cdef uint64_t* path = <uint64_t*>self.path.data
+        cdef Table successions = self.successions
         for index in range(self.path.size):
-            number = (<uint64_t*>self.path.data)[index]
-            edge = <Edge*>self.edges.data + number
-            edge.count += weight
-            if not weight and edge.target != EXTERNAL:  # a count of 0 still makes a record
-                add_count(self.edge_counts, NO_STACK, number, 0)
-            if end != EXTERNAL and edge.target != EXTERNAL:
-                number = self.run_after(edge, end) - 1
-                (<Run*>self.runs.data)[number].count += weight
-                if not weight and (<Run*>self.runs.data)[number].is_valid:
-                    add_count(self.run_counts, NO_STACK, number, 0)
-            end = edge.source
+            add_count(successions, path[index], following, weight)
+            following = path[index] + 1
         return 0
+
+    cdef int resolve_flat(self) except -1:
+        cdef uint64_t[:, ::1] successions = self.successions.counts()
+        cdef Edge* edges = <Edge*>self.edges.data
+        cdef uint64_t number, following, count
+        cdef Py_ssize_t index
+        for index in range(successions.shape[1]):
+            number, following = successions[0, index], successions[1, index]
+            count = successions[2, index]
+            edges[number].seen += count
+            if edges[number].target == EXTERNAL:
+                continue
+            add_count(self.edge_counts, NO_STACK, number, count)
+            if following and edges[following - 1].source != EXTERNAL:
+                self.count_run(NO_STACK, edges[number].target, edges[following - 1].source, count)
+        return self.successions.clear()
 
     cdef int read_stack(self, const Sample* sample) except -1:
         """Sets `leaf`, and fills `calls` with the calls that led to it, innermost first."""
@@ -235,21 +249,16 @@ cdef class SampleCounter(Sink):
 
     cdef int unwind(self, uint64_t weight) except -1:
         """Undoes the branches from newest to oldest, so that each is counted in its context."""
-        cdef uint64_t index, number, run_number, end = EXTERNAL
+        cdef uint64_t index, number, end = EXTERNAL
         cdef Edge* edge
-        cdef Run* run
         cdef bint broken = False
         self.enter_stack()
         for index in range(self.path.size):
             number = (<uint64_t*>self.path.data)[index]
             edge = <Edge*>self.edges.data + number
+            edge.seen += weight
             if end != EXTERNAL and edge.target != EXTERNAL:
-                run_number = self.run_after(edge, end) - 1
-                run = <Run*>self.runs.data + run_number
-                run.seen += weight
-                if run.is_valid:
-                    add_count(self.run_counts, self.context(), run_number, weight)
-                broken |= not run.is_valid
+                broken |= not self.count_run(self.context(), edge.target, end, weight)
             elif index and end != edge.target:
                 broken = True
             if broken:
@@ -276,6 +285,7 @@ cdef class SampleCounter(Sink):
 
     def results(self):
         """See Results in the stub."""
+        self.resolve_flat()
         cdef uint64_t index, sources = 0, ranges = 0
         cdef Edge* edge
         cdef Run* run
@@ -287,18 +297,11 @@ cdef class SampleCounter(Sink):
             edges[0, index], edges[1, index] = edge.source, edge.target
             edges[2, index] = edge.seen if edge.is_checked and not is_branch(edge.kind) else 0
             sources += edge.seen if edge.is_checked else 0
-            if edge.count and edge.target != EXTERNAL:
-                add_count(self.edge_counts, NO_STACK, index, edge.count)
-            edge.count = 0
         for index in range(self.runs.size):
             run = <Run*>self.runs.data + index
-            run.seen += run.count
             runs[0, index], runs[1, index] = run.start, run.end
             runs[2, index] = 0 if run.is_valid else run.seen
             ranges += run.seen
-            if run.count and run.is_valid:
-                add_count(self.run_counts, NO_STACK, index, run.count)
-            run.count = 0
         for index in range(self.contexts.size):
             contexts[0, index] = (<Caller*>self.contexts.data)[index].context
             contexts[1, index] = (<Caller*>self.contexts.data)[index].address

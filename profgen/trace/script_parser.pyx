@@ -32,6 +32,7 @@ cdef class ScriptParser:
     cdef Vector frames, branches
     cdef Columns header
     cdef int32_t header_event
+    cdef int address_digits
     cdef bint has_header, frames_tabbed, has_task_column
     cdef int64_t lone_number  # the only waiting frame, read as the task that it may be
     cdef uint64_t weight, epoch, header_line
@@ -164,6 +165,7 @@ cdef class ScriptParser:
         cdef Text at = columns.branches
         cdef Text following
         cdef Branch branch
+        cdef int digits = self.address_digits
         # With `srcline`, the branches are on a second line, which starts with the source line.
         cdef bint goes_on = self.has_header and self.header.is_sample and not columns.is_sample
         if columns.words and not self.frames_tabbed and not goes_on:
@@ -173,7 +175,7 @@ cdef class ScriptParser:
             self.flush()
         self.branches.size = 0
         while at < end:
-            following = read_branch(at, end, whole, &branch)
+            following = read_branch(at, end, whole, &branch, &digits)
             if following == NULL:
                 if not whole:
                     self.is_cut |= at[0] == b"0"
@@ -182,6 +184,7 @@ cdef class ScriptParser:
                 break
             (<Branch*>append(self.branches))[0] = branch
             at = skip_blanks(following)
+        self.address_digits = digits
         if self.branches.size:
             self.deliver(<Frame*>self.frames.data, self.frames.size, self.branches.size)
         else:

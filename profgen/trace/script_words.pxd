@@ -9,7 +9,7 @@ from profgen.trace.sink cimport UNKNOWN, Branch
 ctypedef const uint8_t* Text
 
 cdef extern from "hex.h":
-    Text read_hex "profgen_read_hex"(Text at, Text end, uint64_t* value) noexcept
+    Text read_hex "profgen_read_hex"(Text at, Text end, uint64_t* value, int* guess) noexcept
     Text word_end "profgen_word_end"(Text at, Text end) noexcept
 
 cdef enum:
@@ -65,11 +65,11 @@ cdef inline Text read_decimal(Text at, uint64_t* value) noexcept:
     return at
 
 
-cdef inline Text read_address(Text at, Text end, uint64_t* value) noexcept:
+cdef inline Text read_address(Text at, Text end, uint64_t* value, int* guess) noexcept:
     """Reads `0xHEX`, or returns NULL."""
     if at[0] != b"0" or at[1] | 0x20 != b"x":
         return NULL
-    cdef Text following = read_hex(at + 2, end, value)
+    cdef Text following = read_hex(at + 2, end, value, guess)
     return following if following > at + 2 else NULL
 
 
@@ -84,15 +84,15 @@ cdef inline Text skip_target_file(Text at, Text end) noexcept:
             return at
 
 
-cdef inline Text read_branch(Text at, Text end, bint whole, Branch* branch) noexcept:
+cdef inline Text read_branch(Text at, Text end, bint whole, Branch* branch, int* guess) noexcept:
     """Reads `0xFROM[(dso)]/0xTO[(dso)][/flags]`, or returns NULL. The line may not be `whole`."""
-    at = read_address(at, end, &branch.source)
+    at = read_address(at, end, &branch.source, guess)
     if at != NULL and at[0] == b"(":
         at = find_text(at, end, b")/0x")
         at = at + 1 if at != NULL else NULL
     if at == NULL or at[0] != b"/":
         return NULL
-    at = read_address(at + 1, end, &branch.target)
+    at = read_address(at + 1, end, &branch.target, guess)
     if at != NULL and at[0] == b"(":
         at = skip_target_file(at, end)
     if at == NULL:
@@ -116,12 +116,13 @@ cdef inline bint is_cpu(Text word, Text end) noexcept:
 cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) noexcept:
     cdef Text previous = start, word = skip_blanks(start), stop, digits_end
     cdef uint64_t value, number
+    cdef int guess = 0
     cdef bint anchored = False, after_event = False, narrow_task = False, padded
     memset(out, 0, sizeof(Columns))
     out.task = UNKNOWN
     out.tabbed = memchr(start, b"\t", word - start) != NULL
     while word < end:
-        stop = read_address(word, end, &value)
+        stop = read_address(word, end, &value, &guess)
         if stop != NULL and (stop[0] == b"/" or stop[0] == b"("):
             out.branches = word
             break
@@ -134,7 +135,7 @@ cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) n
 
         if out.ip_is_first and out.tabbed:
             pass  # a frame's symbol and file
-        elif read_hex(word, end, &value) == stop and (
+        elif read_hex(word, end, &value, &guess) == stop and (
             padded and (word - previous > 1 or stop - word >= IP_WIDTH)
             or after_event and out.has_time
             or not out.words and (out.tabbed or skip_blanks(stop) == end)
