@@ -28,6 +28,11 @@ def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> li
     return [*(key[order[starts]] for key in keys), how.reduceat(counts[order], starts)]
 
 
+def ordered(keys: Sequence[Column]) -> Indices:
+    """The indices that sort the rows of `keys`, stably."""
+    return _sort(keys)[0]
+
+
 def runs(column: Column) -> list[Column]:
     """For each run of equal values: the value, where it starts and where it stops."""
     starts = np.flatnonzero(_differs(column))

@@ -17,14 +17,20 @@ cdef struct Key:
     int32_t parent, site, name
 
 
+cdef struct Step:
+    uint64_t frame
+    uint32_t context
+
+
 cdef class PathNumbers:
     cdef Table numbers
-    cdef Vector keys, frames
+    cdef Vector keys, frames, trail
     cdef int32_t max_period, max_depth
 
     def __init__(self, max_period, max_depth):
         self.max_period, self.max_depth = min(max_period, 2**31 - 1), min(max_depth, 2**31 - 1)
         self.numbers, self.keys, self.frames = Table(), Vector(sizeof(Key)), Vector(8)
+        self.trail = Vector(sizeof(Step))
         (<Key*>append(self.keys))[0] = Key(-1, NO_SITE, 0)
 
     def child(self, parent, site, name):
@@ -72,10 +78,18 @@ cdef class PathNumbers:
         return 0
 
     cdef int32_t descend(self) except -1:
-        cdef uint32_t context = ROOT, site = NO_SITE
-        cdef uint64_t index, frame
-        for index in range(self.frames.size):
-            frame = (<uint64_t*>self.frames.data)[index]
-            context = self.number(context, site, frame >> 32)
-            site = <uint32_t>frame
+        """Goes on from the frames that this context shares with the last one, its trail."""
+        cdef uint64_t* frames = <uint64_t*>self.frames.data
+        cdef Step* trail = <Step*>self.trail.data
+        cdef uint64_t index, shared = 0
+        while shared < min(self.frames.size, self.trail.size):
+            if frames[shared] != trail[shared].frame:
+                break
+            shared += 1
+        cdef uint32_t site, context = trail[shared - 1].context if shared else ROOT
+        self.trail.size = shared
+        for index in range(shared, self.frames.size):
+            site = <uint32_t>frames[index - 1] if index else NO_SITE
+            context = self.number(context, site, frames[index] >> 32)
+            (<Step*>append(self.trail))[0] = Step(frames[index], context)
         return context

@@ -44,8 +44,8 @@ class ContextPaths(PathNumbers):
     def numbered(self, context: Context) -> Frames:
         return tuple(self.names[name] << 32 | self.locations[place] for name, place in context)
 
-    def inline_path(self, callers: Context, name: str, *, is_whole: bool = True) -> InlinePath:
-        return self.numbered(callers), self.names[name] << 32, is_whole
+    def inline_path(self, callers: Context, name: str) -> InlinePath:
+        return self.numbered(callers), self.names[name] << 32, True
 
     def sites(self, offsets: Column, discriminators: Column) -> Indices:
         """The numbers of these locations."""

@@ -44,7 +44,7 @@ class Preinliner:
         sort_cycles = self._options.sort_profiled_scc_member
         for name in top_down_order(trie, self._thresholds.cold, sort_cycles=sort_cycles):
             base = None
-            for row in by_function.pop(name, ()):
+            for row in by_function[name].tolist() if name in by_function else ():
                 node = trie.node_of(row)
                 if trie.owners.get(node) == row and node not in self._inlined:
                     base = self._promote(node)

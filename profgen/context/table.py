@@ -89,8 +89,7 @@ class ContextTable:
 
     def add_inlined_calls(self, callees: Column, counts: U64) -> None:
         """A call that was inlined ran no instruction, so it is added to its caller's body here."""
-        self.is_target[callees] = True
-        np.add.at(self.calls, callees, counts)
+        self.add_calls(callees, counts)
         self.add_counts(self.parents[callees], self.sites[callees], counts)
 
     def first_records(self) -> tuple[Column, U64]:

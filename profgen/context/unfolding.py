@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
 
-from profgen.arrays import Column, expand, group, reduce_by, rows, within
+from profgen.arrays import Column, Indices, expand, group, ordered, reduce_by, rows, runs, within
+from profgen.context.row_tree import UNPLACED, RowTree
 from profgen.context.table import ContextTable
 from profgen.context.trie import ROOT, ContextTrie, sibling_rank
 from writers.model import FunctionSamples
-
-UNPLACED = -1
 
 
 class UnfoldingTrie(ContextTrie):
@@ -29,34 +27,27 @@ class UnfoldingTrie(ContextTrie):
         self.members: dict[int, list[int]] = {ROOT: [ROOT]}
         self.owners: dict[int, int] = {}  # the first member that has samples, if there is one
         self._folded = {ROOT}  # nodes whose children are not in the graph yet
-        self._node_of = [UNPLACED] * len(table.parents)
-        self._node_of[ROOT] = ROOT
 
         (sites, functions), steps = group([table.sites, table.functions])
         self._steps = [(table.locations[s], table.names[f]) for s, f in rows([sites, functions])]
         ranks = np.array([sibling_rank(*step) for step in self._steps], np.uint64)
-        order = np.lexsort((ranks[steps], table.parents))[1:]
-        self._children = order.data  # of row r: from _first[r] to _first[r + 1]
-        self._first = np.searchsorted(table.parents[order], np.arange(len(steps) + 1)).data
-        self._step_of, self._parent_of = steps.data, table.parents.data
-        self._has_samples = table.has_samples.data
-        ranks, counts = table.first_records()
-        self._first_ranks, self._first_counts = ranks.data, counts.data
-        self._heads, self._totals = table.heads.data, table.totals.data
-        self._calls = table.calls.data
+        sibling_order = np.argsort(np.argsort(ranks, kind="stable"))[steps]
+        children = ordered([table.parents, sibling_order])[1:]
+        first_ranks, counts = table.first_records()
+        self._rows = RowTree(table, steps, children, first_ranks, counts)
+        self._rows.place([ROOT], ROOT)
+        self._node_of, self._parent_of = self._rows.nodes.data, table.parents.data
         own = np.where(table.heads, table.heads, np.where(counts, counts, table.totals > 0))
-        self.unfold(ROOT)
         self.row_entry_counts = np.maximum(own, table.calls)  # `entry_count` of each row alone
+        self.unfold(ROOT)
 
-    def rows_by_function(self) -> dict[str, list[int]]:
+    def rows_by_function(self) -> dict[str, Indices]:
         """The rows that have samples: breadth first, in sibling order."""
-        order, first = [ROOT], self._first
-        for row in order:
-            order += self._children[first[row] : first[row + 1]]
-        by_function = defaultdict(list)
-        for row in filter(self._has_samples.__getitem__, order):
-            by_function[self._steps[self._step_of[row]][1]].append(row)
-        return by_function
+        table, found = self.table, self._rows.breadth_first()
+        found = found[table.has_samples[found]]
+        found = found[ordered([table.functions[found]])]
+        spans = rows(runs(table.functions[found]))
+        return {table.names[function]: found[start:stop] for function, start, stop in spans}
 
     def node_of(self, row: int) -> int:
         """Where the row is now."""
@@ -96,13 +87,8 @@ class UnfoldingTrie(ContextTrie):
 
     def _place_children(self, pending: list[tuple[int, list[int]]]) -> None:
         """Places the children of these members, and theirs where they join unfolded nodes."""
-        first, children, step_of = self._first, self._children, self._step_of
         for node, members in pending:
-            by_step = defaultdict(list)
-            for row in members:
-                for child in children[first[row] : first[row + 1]]:
-                    by_step[step_of[child]].append(child)
-            for step, joining in by_step.items():
+            for step, joining in self._rows.children_by_step(members).items():
                 child = self.child(node, *self._steps[step])
                 if child not in self.members:
                     self.members[child] = []
@@ -113,22 +99,13 @@ class UnfoldingTrie(ContextTrie):
 
     def _join(self, node: int, members: list[int]) -> None:
         self.members[node] += members
-        for row in members:
-            self._node_of[row] = node
-        if node not in self.owners:
-            for row in filter(self._has_samples.__getitem__, members):
-                self.owners[node] = row
-                break
+        if (owner := self._rows.place(members, node)) is not None:
+            self.owners.setdefault(node, owner)
 
     def entry_count(self, node: int) -> int:
         """How often the node was entered, by its own account or by its caller's."""
-        members, ranks = self.members[node], self._first_ranks
-        own = sum(map(self._heads.__getitem__, members))
-        if not own:
-            lowest = min(map(ranks.__getitem__, members))
-            own = sum(self._first_counts[row] for row in members if ranks[row] == lowest)
-        own = own or any(map(self._totals.__getitem__, members))
-        return max(int(own), sum(map(self._calls.__getitem__, members)))
+        head, first_count, total, calls = self._rows.sums(self.members[node])
+        return max(head or first_count or int(total > 0), calls)
 
     def record_count(self, node: int) -> int:
         contexts, sites, _ = self._records
@@ -144,5 +121,5 @@ class UnfoldingTrie(ContextTrie):
         owners = {node: self.owners[node] for node in nodes}
         is_wanted = np.zeros(len(self._keys) + 1, bool)
         is_wanted[list(owners)] = True
-        groups: Column = np.array(self._node_of, np.int32)
+        groups = self._rows.nodes
         return self.table.merged(np.where(is_wanted[groups], groups, -1), owners)

@@ -14,7 +14,7 @@ from profgen.counting.coverage import covered_instructions
 from profgen.counting.inline_stacks import InlineForest
 from profgen.counting.lines import locations
 from profgen.options import Options
-from profgen.trace.counters import EXTERNAL, Counters, Pairs, SavedKey
+from profgen.trace.counters import EXTERNAL, FIRST_CALL, Counters, Pairs, SavedKey
 from symbolizer.arrays import distinct
 from symbolizer.binary import Binary
 from writers.model import Context
@@ -96,7 +96,7 @@ class _Callers:
     """The inline stacks of call instructions."""
 
     def __init__(self, counters: Counters, binary: Binary, paths: ContextPaths) -> None:
-        calls = [call for _, call in counters.contexts[2:] if isinstance(call, int)]
+        calls = [call for _, call in counters.contexts[FIRST_CALL:] if isinstance(call, int)]
         addresses = distinct(np.array(calls, np.uint64))
         places = binary.locate(addresses)
         forest = InlineForest.of_scopes(binary)
@@ -131,7 +131,7 @@ class _Callers:
 
     def _lost_share(self, counters: Counters) -> float:
         is_lost = [False, False]
-        for parent, call in counters.contexts[2:]:
+        for parent, call in counters.contexts[FIRST_CALL:]:
             is_lost.append(is_lost[parent] or (isinstance(call, int) and call not in self._stacks))
         ranges = counters.ranges
         return ranges.where(np.array(is_lost)[ranges.contexts]).total / max(ranges.total, 1)

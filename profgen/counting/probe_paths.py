@@ -11,7 +11,6 @@ from profgen.counting.call_keys import CallKeyed
 from profgen.counting.inline_stacks import InlineForest
 from profgen.counting.probes import call_probes
 from profgen.options import Options
-from symbolizer.arrays import distinct
 from symbolizer.binary import Binary
 from symbolizer.probes import Probes
 
@@ -21,7 +20,7 @@ class ProbePaths(ContextPaths):
         super().__init__(options.compress_recursion, options.csprof_max_context_depth)
         self.probe_at = call_probes(probes)
         self._keys, self._probes, self._binary = keyed.keys, probes, binary
-        self._forest = InlineForest.of_probes(probes)
+        self._paths = self._paths_of_records()
         self._tail_calls = None
         if options.infer_missing_frames:
             self._tail_calls = TailCalls(keyed.branches, binary, options.max_search_depth)
@@ -33,8 +32,7 @@ class ProbePaths(ContextPaths):
         """For each key and probe."""
         functions = self._functions(self._probes.addresses)[found]
         (keys, functions, records), choices = group([keys, functions, self._probes.records[found]])
-        path_of = {record: self._path(record) for record in distinct(records).tolist()}
-        paths = list(map(path_of.__getitem__, records.tolist()))
+        paths = list(map(self._paths.__getitem__, records.tolist()))
         _, starts, stops = runs(group([keys, functions])[1])
         contexts: list[int] = []
         for key, function, start, stop in rows([keys[starts], functions[starts], starts, stops]):
@@ -65,14 +63,23 @@ class ProbePaths(ContextPaths):
                 frames, has_callers = (), False
                 continue
             record, site = int(probes.records[probe]), (int(probes.indices[probe]), 0)
-            callers, _, is_whole = self._path(record)
+            callers, _, is_whole = self._paths[record]
             if not is_whole:
                 frames, has_callers = (), False
             frames += callers + self.numbered(((probes.names[record], site),))
         self._calls[call, function] = frames, has_callers
         return frames, has_callers
 
-    def _path(self, record: int) -> InlinePath:
-        callers, outermost = self._forest.callers(record)
-        is_whole = self._probes.parents[outermost] < 0
-        return self.inline_path(callers, self._probes.names[record], is_whole=is_whole)
+    def _paths_of_records(self) -> list[InlinePath]:
+        paths: list[InlinePath] = []
+        parents, names, callsites = InlineForest.of_probes(self._probes)
+        for record, parent in enumerate(parents):
+            leaf = self.names[names[record]] << 32
+            if parent < 0:
+                paths.append(((), leaf, self._probes.parents[record] < 0))
+            else:
+                callers, caller, is_whole = paths[parent]
+                paths.append(
+                    ((*callers, caller | self.locations[callsites[record]]), leaf, is_whole)
+                )
+        return paths

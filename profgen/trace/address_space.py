@@ -11,8 +11,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from profgen.trace.events import Event, Fork, Mapping, Region, Rename, is_new_process
-from profgen.trace.matching import PAGE, BinaryMatcher, plain_path
+from profgen.trace.matching import BinaryMatcher, plain_path
 from profgen.trace.range_map import RangeMap
+from symbolizer.layout import PAGE_SIZE
 
 EXCLUDED_VIEW = -1  # by --pid
 EMPTY_VIEW = 0
@@ -94,13 +95,13 @@ class AddressSpace:
         """Each bias that puts the binary on the page, and whether other code may be there too."""
         pid = self._views[view]
         if isinstance(pid, tuple):
-            return [(bias, False) for bias in pid if self._overlaps(bias, page, page + PAGE)]
+            return [(bias, False) for bias in pid if self._overlaps(bias, page, page + PAGE_SIZE)]
         if not self._mapped_at:  # as llvm-profgen does, assume the address that it was linked for
-            possible = self._overlaps(0, page, page + PAGE) and not self._options.kernel
+            possible = self._overlaps(0, page, page + PAGE_SIZE) and not self._options.kernel
             return [(0, False)] if possible and not self._rivals(0) else []
         chosen = self._options.pid if pid is None and not self._options.kernel else None
         found = []
-        for bias in self._windows.overlapping(page, page + PAGE):
+        for bias in self._windows.overlapping(page, page + PAGE_SIZE):
             holders = self._holders[bias]
             if holders and (chosen is None or chosen in holders):
                 rivals = self._rivals(bias)

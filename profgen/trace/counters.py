@@ -19,6 +19,7 @@ EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instr
 
 NO_STACK = 0  # the context of samples that have no call stack
 EMPTY_CONTEXT = 1  # the root of all call stacks
+FIRST_CALL = 2  # the first context that a call leads to
 
 # Counts are multiplied by sizes and factors in 64 bits.
 MAX_TOTAL = 2**48
@@ -117,7 +118,7 @@ class CounterSum:
         _check_total(self._total, "the inputs together")
         self._tally += counters.tally
         numbers, renumbered = self._numbers, [NO_STACK, EMPTY_CONTEXT]
-        for parent, call in counters.contexts[2:]:
+        for parent, call in counters.contexts[FIRST_CALL:]:
             renumbered.append(numbers.setdefault((renumbered[parent], call), len(numbers)))
         own = np.array(renumbered, np.uint64)
         self._parts.append(tuple(t._replace(contexts=own[t.contexts]) for t in counters.tables))

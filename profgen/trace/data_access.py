@@ -11,9 +11,10 @@ from profgen.errors import ProfgenError
 from profgen.files import PathLike, open_input
 from profgen.options import Options
 from profgen.trace.events import Mapping, Region, parse_event
-from profgen.trace.matching import PAGE, BinaryMatcher
+from profgen.trace.matching import BinaryMatcher
 from profgen.trace.perf_script import MAX_LINE
 from profgen.trace.target import Target
+from symbolizer.layout import page_of
 
 _SAMPLE = re.compile(
     rb"PERF_RECORD_SAMPLE\(IP, 0x\w+\): (\d{1,10})/\d+: 0x([0-9a-f]{1,16}) "
@@ -66,7 +67,7 @@ def _add_biases(
 
 def _data_biases(region: Region, matcher: BinaryMatcher) -> list[int]:
     return [
-        (region.start - segment.address // PAGE * PAGE) % 2**64
+        (region.start - page_of(segment.address)) % 2**64
         for segment in matcher.layout.segments
-        if not segment.executable and segment.offset // PAGE * PAGE == region.offset
+        if not segment.executable and page_of(segment.offset) == region.offset
     ]

@@ -7,9 +7,8 @@ import re
 
 from profgen.options import Options
 from profgen.trace.events import Region
-from symbolizer.layout import Layout
+from symbolizer.layout import PAGE_SIZE, Layout, page_of
 
-PAGE = 4096
 RECORDED_ID_DIGITS = 40  # perf cuts longer build IDs, and old versions pad shorter ones
 
 _KERNEL = re.compile(r"\[kernel\.kallsyms\](_text|_stext)?")
@@ -55,16 +54,16 @@ class BinaryMatcher:
         ]
         if not segments:
             return None
-        segment = min(segments, key=lambda each: each.offset // PAGE * PAGE != region.offset)
+        segment = min(segments, key=lambda each: page_of(each.offset) != region.offset)
         return (region.start - region.offset - segment.address + segment.offset) % 2**64
 
     def has_own_layout(self, region: Region) -> bool:
         """Whether the region is just where a fixed-address binary's code would be."""
         return not self.layout.position_independent and any(
             segment.executable
-            and region.start == segment.address // PAGE * PAGE
-            and region.offset == segment.offset // PAGE * PAGE
-            and 0 <= region.start + region.size - segment.address - segment.memory_size < PAGE
+            and region.start == page_of(segment.address)
+            and region.offset == page_of(segment.offset)
+            and 0 <= region.start + region.size - segment.address - segment.memory_size < PAGE_SIZE
             for segment in self.layout.segments
         )
 

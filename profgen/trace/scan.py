@@ -11,7 +11,7 @@ import numpy as np
 from profgen.arrays import U64, rows
 from profgen.options import Options
 from profgen.trace.address_space import AddressSpace
-from profgen.trace.counters import Counters, Pairs
+from profgen.trace.counters import FIRST_CALL, Counters, Pairs
 from profgen.trace.formats import deliver_samples
 from profgen.trace.matching import BinaryMatcher
 from profgen.trace.relocator import Relocator
@@ -64,7 +64,7 @@ class Scan:
             Pairs.of(contexts % (1 << _EVENT_SHIFT), addresses, addresses, counts),
             tally=tally,
         )
-        self.counters.contexts += rows(results["contexts"][:, 2:])
+        self.counters.contexts += rows(results["contexts"][:, FIRST_CALL:])
 
     def _timer_events(self, events: U64, counts: U64) -> list[int]:
         """Samples of different events do not add up, unless each kind of core has its own."""
