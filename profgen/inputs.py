@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple, cast, get_args
 
 from profgen.errors import ProfgenError
 from profgen.files import PathLike, is_url, read_input
@@ -24,6 +24,20 @@ class Input(NamedTuple):
 
 InputSpec = PathLike | tuple[PathLike, int]
 """A file, folder, glob pattern or URL, alone or with a weight."""
+
+Inputs = InputSpec | Iterable[InputSpec] | Mapping[PathLike, int]
+"""One input, several, or a dictionary from input to weight."""
+
+
+def input_specs(inputs: Inputs | None) -> list[InputSpec]:
+    match inputs:
+        case None:
+            return []
+        case str() | os.PathLike() | (_, int()):
+            return [cast(InputSpec, inputs)]
+        case Mapping():
+            return list(inputs.items())
+    return list(inputs)
 
 
 def parse_weighted(text: str, origin: str) -> Input:

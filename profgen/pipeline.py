@@ -13,7 +13,7 @@ from profgen.counting.selection import Selection, select
 from profgen.errors import ProfgenError, as_profgen_error
 from profgen.files import PathLike
 from profgen.fleet.reduction import read_all
-from profgen.inputs import InputSpec, expand_inputs, read_input_list
+from profgen.inputs import Inputs, InputSpec, expand_inputs, input_specs, read_input_list
 from profgen.options import Options
 from profgen.profile import Profile, load, model_of
 from profgen.trace.counters import Counters
@@ -26,15 +26,13 @@ from writers.model import SampleProfile
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Inputs = PathLike | Iterable[InputSpec] | None
-
 
 def generate(
     binary: PathLike,
-    perfscript: Inputs = None,
+    perfscript: Inputs | None = None,
     *,
-    perfdata: Inputs = None,
-    unsymbolized_profile: Inputs = None,
+    perfdata: Inputs | None = None,
+    unsymbolized_profile: Inputs | None = None,
     input_files: PathLike | None = None,
     llvm_sample_profile: PathLike | None = None,
     executor: Executor | None = None,
@@ -44,12 +42,14 @@ def generate(
 
     `perfscript`, `perfdata` and `unsymbolized_profile` each take a file, folder, pattern or URL, or
     a list of those and of (path, weight) pairs; all inputs add up. `input_files` names a file that
-    lists more. `executor` reads them in parallel. `options` are the command line's flags, with
+    lists more. `executor` reads them in parallel. `options` are the other flags, with
     underscores: `trim_cold_profile=True`. Bad input raises ProfgenError.
     """
     settings = Options(**options)
     with as_profgen_error():
-        sources = list_sources(perfscript, perfdata, unsymbolized_profile, input_files)
+        listed = [] if input_files is None else read_input_list(input_files)
+        recordings = [*input_specs(perfscript), *input_specs(perfdata), *listed]
+        sources = list_sources(recordings, input_specs(unsymbolized_profile))
         if llvm_sample_profile is None:
             return _from_samples(open_binary(binary, settings), sources, settings, executor)
         if sources:
@@ -69,23 +69,9 @@ def open_binary(path: PathLike, options: Options) -> Binary:
     )
 
 
-def list_sources(
-    perfscript: Inputs, perfdata: Inputs, unsymbolized_profile: Inputs, input_files: PathLike | None
-) -> list[Source]:
-    listed = None if input_files is None else read_input_list(input_files)
-    if listed == []:
-        raise ProfgenError(f"{input_files}: lists no files; put one path on each line")
-    return [
-        Source(*found, is_saved_counters)
-        for inputs, is_saved_counters in (
-            (perfscript, False),
-            (perfdata, False),
-            (listed, False),
-            (unsymbolized_profile, True),
-        )
-        for found in expand_inputs(
-            [inputs] if isinstance(inputs, str | os.PathLike) else inputs or ()
-        )
+def list_sources(recordings: Iterable[InputSpec], saved: Iterable[InputSpec]) -> list[Source]:
+    return [Source(*found) for found in expand_inputs(recordings)] + [
+        Source(*found, is_saved_counters=True) for found in expand_inputs(saved)
     ]
 
 

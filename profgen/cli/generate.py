@@ -5,15 +5,18 @@ from __future__ import annotations
 import argparse
 import logging
 import os
+import sys
+from contextlib import redirect_stdout
 from dataclasses import fields
 from typing import Any
 
 from profgen.cli.flags import FlagParser
 from profgen.files import check_output, open_output, write_output
-from profgen.inputs import parse_weighted
+from profgen.inputs import Input, InputSpec, expand_inputs, parse_weighted, read_input_list
 from profgen.options import MILLION, Options, flag_of, kind_of
 from profgen.version import __version__
 
+# Importing these from `writers` would double the time that --help takes.
 FORMATS = ("extbinary", "binary", "text", "gcc")
 
 USAGE = """\
@@ -54,11 +57,10 @@ def run(arguments: list[str]) -> int:
     if flags.show_disassembly_only:
         _show_disassembly(flags, Options(**options))
         return 0
-    inputs = [flags.binary, flags.debug_binary, *_split(flags.perfscript + flags.perfdata)]
-    check_output(flags.output, keep=filter(None, inputs))
-    if flags.run_summary:
-        check_output(flags.run_summary, keep=filter(None, [*inputs, flags.output]))
-    summary = _write_output(flags, options)
+    recordings: list[InputSpec] = [*_split(flags.perfscript + flags.perfdata), *_weighted(flags)]
+    inputs = expand_inputs(recordings), expand_inputs(_split(flags.unsymbolized_profile))
+    _check_outputs(flags, *inputs)
+    summary = _write_output(flags, *inputs, options)
     if flags.run_summary:
         import json
 
@@ -66,38 +68,46 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _write_output(flags: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
+def _weighted(flags: argparse.Namespace) -> list[Input]:
+    listed = [found for path in flags.input_files for found in read_input_list(path)]
+    return listed + [parse_weighted(text, "--weighted-input") for text in flags.weighted_input]
+
+
+def _check_outputs(flags: argparse.Namespace, recordings: list[Input], saved: list[Input]) -> None:
+    """Only a running total of saved counters, or a profile that is reworked, may be replaced."""
+    kept = recordings if flags.skip_symbolization else recordings + saved
+    inputs = [*filter(None, (flags.binary, flags.debug_binary)), *(found.path for found in kept)]
+    check_output(flags.output, keep=inputs)
+    if flags.run_summary:
+        check_output(flags.run_summary, keep=[*inputs, flags.output])
+
+
+def _write_output(
+    flags: argparse.Namespace, recordings: list[Input], saved: list[Input], options: dict[str, Any]
+) -> dict[str, Any]:
     from profgen import pipeline
 
-    weighted = [parse_weighted(text, "--weighted-input") for text in flags.weighted_input]
-    inputs: dict[str, Any] = {
-        "perfscript": [*_split(flags.perfscript), *weighted],
-        "perfdata": _split(flags.perfdata),
-        "unsymbolized_profile": _split(flags.unsymbolized_profile),
-        "input_files": flags.input_files,
-    }
+    # What the --show flags print must not end up inside the profile.
+    shown = redirect_stdout(sys.stderr if flags.output in ("-", "/dev/stdout") else sys.stdout)
     if flags.skip_symbolization:
-        settings = Options(**options)
-        binary = pipeline.open_binary(flags.binary, settings)
-        text, summary = pipeline.save_counters(binary, pipeline.list_sources(**inputs), settings)
+        settings, sources = Options(**options), pipeline.list_sources(recordings, saved)
+        with shown:
+            binary = pipeline.open_binary(flags.binary, settings)
+            text, summary = pipeline.save_counters(binary, sources, settings)
         write_output(flags.output, text)
         return summary
-    profile = pipeline.generate(
-        flags.binary, **inputs, llvm_sample_profile=flags.llvm_sample_profile, **options
-    )
-    summary = profile.run_summary or {}
-    if flags.show_density:
-        share = flags.profile_density_cutoff_hot / MILLION
-        density = summary["density"]
-        print(
-            f"Functions with density >= {density:.1f} account for {share:.2%} total sample counts."
-        )
-    vtables = flags.extbinary_write_vtable_type_prof
+    others = {"unsymbolized_profile": saved, "llvm_sample_profile": flags.llvm_sample_profile}
+    with shown:
+        profile = pipeline.generate(flags.binary, recordings, **others, **options)
+        summary = profile.run_summary or {}
+        if flags.show_density:
+            share = f"{flags.profile_density_cutoff_hot / MILLION:.2%} total sample counts"
+            print(f"Functions with density >= {summary['density']:.1f} account for {share}.")
     profile.write(
         flags.output,
         flags.format,
         use_md5=flags.use_md5,
-        vtables=vtables,
+        vtables=flags.extbinary_write_vtable_type_prof,
         gcov_version=flags.gcov_version,
     )
     return summary
@@ -141,7 +151,7 @@ def _parser() -> FlagParser:
     add("--perfdata", "--pd", **files, help="perf.data; no perf is needed")
     add("--unsymbolized-profile", "--up", **files, help="counters from --skip-symbolization")
     add("--weighted-input", **many, metavar="N,FILE", help="an input that counts N times")
-    add("--input-files", metavar="FILE", help="a list, with FILE or N,FILE on each line (one)")
+    add("--input-files", **files, help="a list, with FILE or N,FILE on each line")
     add("--llvm-sample-profile", metavar="FILE", help="a profile to trim or pre-inline (alone)")
 
     add = parser.add_argument_group("output").add_argument

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import argparse
 import json
-import os
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from profgen.cli.flags import FlagParser
 from profgen.errors import ProfgenError
-from profgen.files import STANDARD_STREAM, check_output, is_url, open_input, write_output
+from profgen.files import STANDARD_STREAM, check_output, open_input, write_output
 from profgen.readers.other_files import HEAD_SIZE
 
 if TYPE_CHECKING:
@@ -45,19 +44,24 @@ def run(arguments: list[str]) -> int:
     with open_input(flags.file) as stream:
         head = stream.read(HEAD_SIZE)
         kind = _kind(head, flags.file)
-        data = b"" if kind == RECORDING else head + stream.read()
-    for flag, kinds in KINDS_OF_FLAG.items():
-        if getattr(flags, flag) and kind not in kinds:
-            spelled = flag.replace("_", "-")
-            raise ProfgenError(f"{flags.file}: --{spelled} does not apply to {kind}; leave it out")
-    if kind == SAMPLE:
+        for flag, kinds in KINDS_OF_FLAG.items():
+            if getattr(flags, flag) and kind not in kinds:
+                spelled = "--" + flag.replace("_", "-")
+                raise ProfgenError(
+                    f"{flags.file}: {spelled} does not apply to {kind}; leave it out"
+                )
+        if kind == RECORDING:
+            from profgen.trace.census import take_census
+
+            census = take_census(flags.file, head, stream)
+        else:
+            data = head + stream.read()
+    if kind == RECORDING:
+        _show_recording(census, flags)
+    elif kind == SAMPLE:
         _show_sample(data, flags)
-    elif kind == INSTR:
-        _show_instr(data, flags)
-    elif os.path.isfile(flags.file) or is_url(flags.file):
-        _show_recording(flags)
     else:
-        raise ProfgenError(f"{flags.file}: {kind} cannot be shown from a pipe; save it to a file")
+        _show_instr(data, flags)
     return 0
 
 
@@ -119,11 +123,9 @@ def _show_instr(data: bytes, flags: argparse.Namespace) -> None:
     _write(flags, text)
 
 
-def _show_recording(flags: argparse.Namespace) -> None:
-    from profgen.trace.census import take_census
+def _show_recording(census: dict[str, Any], flags: argparse.Namespace) -> None:
     from profgen.views.show_recording import draw_census
 
-    census = take_census(flags.file)
     if flags.json:
         _write(flags, json.dumps(census, indent=2) + "\n")
     else:

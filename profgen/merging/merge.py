@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from profgen.errors import ProfgenError, as_profgen_error
-from profgen.files import STANDARD_STREAM, PathLike, is_url, read_input
-from profgen.inputs import FailureMode, InputSpec, expand_inputs
+from profgen.files import STANDARD_STREAM, is_url, read_input
+from profgen.inputs import FailureMode, Inputs, InputSpec, expand_inputs, input_specs
 from profgen.instr.profile import InstrumentationProfile
 from profgen.instr.reader import DamagedFile
 from profgen.merging.instr import InstrMerger
@@ -28,7 +28,7 @@ PROFILE_ENDINGS = (".profraw", ".profdata", ".proftext", ".prof", ".afdo")
 
 
 def merge(
-    inputs: PathLike | Iterable[InputSpec],
+    inputs: Inputs,
     *,
     kind: Kind | None = None,
     failure_mode: FailureMode = "any",
@@ -46,7 +46,7 @@ def merge(
     """
     names = NameFilter(function, no_function)
     run = _Merge(MergeOptions(kind, failure_mode, names, sparse, keep_vtable_symbols, layout))
-    sources = _sources([inputs] if isinstance(inputs, str | os.PathLike) else inputs)
+    sources = _sources(input_specs(inputs))
     with as_profgen_error(), Progress(len(sources), None) as progress:
         for source in sources:
             progress.advance(run.add(source), files=1)

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
-from typing import Any
+from typing import Any, BinaryIO
 
 from profgen.arrays import rows
 from profgen.errors import ProfgenError
-from profgen.files import PathLike, open_input
-from profgen.trace.formats import HEAD_SIZE, deliver_samples, is_perf_data
+from profgen.trace.formats import deliver_samples, is_perf_data
 from profgen.trace.matching import plain_path
 from profgen.trace.page_counter import PageCounter
 from profgen.trace.processes import Processes
@@ -27,11 +25,10 @@ def looks_like_recording(head: bytes) -> bool:
     return is_perf_data(head) or bool(_SCRIPT_TEXT.search(head))
 
 
-def take_census(path: PathLike) -> dict[str, Any]:
-    name = os.fspath(path)
+def take_census(name: str, head: bytes, stream: BinaryIO) -> dict[str, Any]:
+    """`head` has been read from `stream` already."""
     counter, processes = PageCounter(), Processes()
-    with open_input(name) as stream:
-        tally = deliver_samples(name, stream.read(HEAD_SIZE), stream, counter, processes.apply)
+    tally = deliver_samples(name, head, stream, counter, processes.apply)
     by_event, by_file, by_page = counter.results()
     samples = int(by_event[2].sum()) + tally.samples
     if not samples and Oddity.UNREADABLE_LINES in tally.oddities:

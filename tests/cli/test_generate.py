@@ -27,6 +27,7 @@ JOB = [f"--binary={CHAIN}", f"--perfscript={TRACE}", "--format=text"]
         f"-binary={CHAIN} --pd={TRACE} --format=binary --format=text --o=-",
         f"{' '.join(JOB)} -o - --skip-symbolization --skip-symbolization=0 -use-md5=false",
         f"{' '.join(JOB)} -o - --compress-recursion -1 --use-offset=TRUE",
+        f"{' '.join(JOB)} -o - --show-density --show-mmap-events",
     ],
 )
 def test_spellings(capfd, flags):

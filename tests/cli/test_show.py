@@ -113,7 +113,7 @@ def test_mistakes(show, arguments, cause):
 def test_standard_input():
     assert "100 samples" in profgen("show", "-", input=TEXT).stdout
     assert "Total functions: 3" in profgen("show", "-", input=INSTR.read_text()).stdout
-    assert "save it to a file" in profgen("show", "-", input=RECORDING.read_text()).stderr
+    assert "Binaries" in profgen("show", "-", input=RECORDING.read_text()).stdout
 
 
 def test_names_stay_text_on_a_terminal(tmp_path):

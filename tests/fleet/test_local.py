@@ -66,8 +66,13 @@ def test_weights(tmp_path, fleet):
     (listing := tmp_path / "list").write_text(f"\ufeff# hosts\r\n{first} \r\n\r\n3, {second}")
     assert written(tmp_path, "--input-files", listing) == repeated
     assert written(tmp_path, "--ps", first, f"--weighted-input=3,{second}") == repeated
+    (again := tmp_path / "again").write_text(f"{second}\n")
+    assert written(tmp_path, "--ps", first, *["--input-files", again] * 3) == repeated
+    for inputs in ({first: 1, second: 3}, [first, (second, 3)]):
+        profgen.generate(DEMO, inputs).write(tmp_path / "library")
+        assert (tmp_path / "library").read_bytes() == repeated
     with pytest.raises(profgen.ProfgenError, match="smaller weights"):
-        profgen.generate(DEMO, [(first, 2**60)])
+        profgen.generate(DEMO, (first, 2**60))
 
 
 @line_profiles

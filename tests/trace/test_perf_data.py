@@ -1,5 +1,6 @@
 """perf.data in every layout gives the profile of the same recording as text."""
 
+import json
 import re
 import struct
 from collections import Counter
@@ -11,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from profgen import ProfgenError
-from profgen.trace.census import take_census
 from symbolizer.binary import Binary
 from tests import perf_data as data
 from tests.perf_data import USUAL, Event, encode_records, perf_data, record, words
@@ -25,7 +25,7 @@ from tests.samples import (
     script,
     text_of,
 )
-from tests.support import run, tool
+from tests.support import profgen, run, tool
 
 BUILD_ID = Binary(str(DEMO)).layout.build_id
 OPTIONAL = [data.IP, data.TID, data.TIME, data.ADDR, data.READ, data.ID, data.CPU, data.PERIOD]
@@ -196,7 +196,7 @@ def test_real_recordings_agree_with_perf_script(tmp_path, busy, flags):
     text = run(*printing, "-F", "pid,tid,event,ip,dso")
 
     by_perf = Counter(run(perf, "script", "-i", path, "-G", "-F", "ip,dso").split()[1::2])
-    census = take_census(path)
+    census = json.loads(profgen("show", "--json", path).stdout)
     assert census["samples"] == by_perf.total()
     assert census["binaries"][0]["path"] == str(busy)
     assert census["binaries"][0]["samples"] == by_perf[f"({busy})"]

@@ -1,12 +1,12 @@
 """Samples are counted under the mappings that their process had at the time."""
 
+import json
 import shutil
 from dataclasses import replace
 
 import pytest
 
 from profgen import ProfgenError
-from profgen.trace.census import take_census
 from tests.perf_data import perf_data
 from tests.samples import (
     CHAIN,
@@ -24,7 +24,7 @@ from tests.samples import (
     script,
     text_of,
 )
-from tests.support import TESTDATA
+from tests.support import TESTDATA, profgen
 
 MAPS, SAMPLES = maps_and_samples()
 OWN, LIBRARIES = MAPS[0], MAPS[1:]
@@ -159,7 +159,7 @@ def test_kernel(tmp_path, form, slide):
 def test_census(tmp_path, form):
     content = form(two_processes(SHIFT))
     (path := tmp_path / "recording").write_bytes(content.encode() if form != perf_data else content)
-    census = take_census(path)
+    census = json.loads(profgen("show", "--json", path).stdout)
     assert census["samples"] == len(SAMPLES)
     counts = {m.path: sum(m.holds(s.ip) for s in SAMPLES) for m in MAPS}
     assert {b["path"]: b["samples"] for b in census["binaries"]} == {
