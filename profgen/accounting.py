@@ -91,6 +91,8 @@ class Account:
         found = density(profile, self._options.profile_density_cutoff_hot)
         wanted = self._options.profile_density_threshold
         hints = missing_build_flags(self._selection, profile, self._binary)
+        if self._selection.is_timer:
+            hints.append("these samples have no branches: `profgen record` gives a better profile")
         self.summary.update(density=found, enough_samples=found >= wanted, hints=hints)
         verdict = "enough" if found >= wanted else "too few"
         more = f"; record about {wanted / found:.1f} times as many" if 0 < found < wanted else ""
