@@ -1,6 +1,7 @@
 """The main job against the installed llvm-profgen, and its output in the installed clang."""
 
 import re
+import sys
 from fnmatch import fnmatch
 
 import pytest
@@ -144,3 +145,14 @@ def test_clang_finds_no_stale_function_in_a_probe_profile(tmp_path, corpus, name
         statistics = dict(re.findall(r'!"(\w+)", i64 (\d+)', ir))
         assert statistics["NumStaleProfileFunc"] == statistics["NumMismatchedCallsites"] == "0"
         assert int(statistics["TotalProfiledFunc"]) > 0
+
+
+@pytest.mark.parametrize("flags", [[], ["-fdebug-info-for-profiling"]])
+def test_missing_linkage_names_are_named(tmp_path, corpus, capsys, flags):
+    source = "volatile int s; [[gnu::noinline]] void spin() { for (s = 0; s < 99999;) s = s + 1; }"
+    app, trace = tmp_path / "app", tmp_path / "trace"
+    build = [llvm("clang++"), "-O1", "-gline-tables-only", *flags, "-xc++", "-", "-o", app]
+    run(*build, input=source + "int main() { spin(); }")
+    run(sys.executable, TOOLS / "lbr-record", "-o", trace, "--", app)
+    assert main([f"--binary={app}", f"--ps={trace}", f"-o={tmp_path}/out"]) == 0
+    assert ("no linkage names" in capsys.readouterr().err) is not bool(flags)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import numpy as np
 
+from profgen.arrays import U64
 from profgen.counting.coverage import owners_at
 from profgen.counting.selection import Selection
 from profgen.trace.tally import Outcome
 from symbolizer.binary import Binary
 from writers.model import SampleProfile
 
+MANGLED = ("_Z", "_R")
+NAMES_CHECKED = 20
 MIN_STACKS = 100
 MAX_CALLERLESS_SHARE = 0.9
 
@@ -23,6 +26,11 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
     if not binary.uses_probes and not any(discriminator for _, discriminator in locations):
         hints.append("no discriminators: build with clang's -fdebug-info-for-profiling")
     functions = binary.functions
+    if _lacks_linkage_names(starts, binary):
+        hints.append(
+            "no linkage names, so the compiler will not find these functions: "
+            "build with clang's -fdebug-info-for-profiling, or rustc's -Cdebuginfo=1"
+        )
     entries = np.bincount(functions.owners[functions.is_entry], minlength=len(functions.names))
     if shared := int((entries[owners_at(starts, binary)] > 1).sum()):
         hints.append(
@@ -33,3 +41,15 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
     if stacks >= MIN_STACKS and tally.callerless > MAX_CALLERLESS_SHARE * stacks:
         hints.append("call stacks have no callers: build with -fno-omit-frame-pointer")
     return hints
+
+
+def _lacks_linkage_names(addresses: U64, binary: Binary) -> bool:
+    """Whether most sampled functions with a mangled symbol have a plain name in the debug info."""
+    functions = binary.functions
+    spread = addresses[:: len(addresses) // NAMES_CHECKED + 1]
+    is_plain = [
+        not functions.names[functions.owners[found]].startswith(MANGLED)
+        for address, found in zip(spread.tolist(), functions.range_at(spread), strict=True)
+        if found >= 0 and (binary.symbol_name_at(address) or "").startswith(MANGLED)
+    ]
+    return 2 * sum(is_plain) > len(is_plain)
