@@ -50,6 +50,6 @@ def _lacks_linkage_names(addresses: U64, binary: Binary) -> bool:
     is_plain = [
         not functions.names[functions.owners[found]].startswith(MANGLED)
         for address, found in zip(spread.tolist(), functions.range_at(spread), strict=True)
-        if found >= 0 and (binary.symbol_name_at(address) or "").startswith(MANGLED)
+        if found >= 0 and (binary.symbols.function_name_at(address) or "").startswith(MANGLED)
     ]
     return 2 * sum(is_plain) > len(is_plain)
