@@ -123,5 +123,9 @@ class Account:
             return "no sample has two branches in a row in the binary; use `perf record -b`"
         if self._options.trim_cold_profile:
             return "--trim-cold-profile left no samples; lower the thresholds, or leave it out"
-        needed = "probes" if binary.uses_probes else "debug info; build it with -g"
+        needed = (
+            "probes"
+            if binary.uses_probes
+            else "debug info; build it with -g -fdebug-info-for-profiling"
+        )
         return f"the sampled code of {binary.path} has no {needed}"

@@ -149,7 +149,8 @@ def test_clang_finds_no_stale_function_in_a_probe_profile(tmp_path, corpus, name
 
 @pytest.mark.parametrize("flags", [[], ["-fdebug-info-for-profiling"]])
 def test_missing_linkage_names_are_named(tmp_path, corpus, capsys, flags):
-    source = "volatile int s; [[gnu::noinline]] void spin() { for (s = 0; s < 99999;) s = s + 1; }"
+    source = "volatile int s; inline void step() { s = s + 1; }"
+    source += "[[gnu::noinline]] void spin() { while (s < 99999) step(); }"
     app, trace = tmp_path / "app", tmp_path / "trace"
     build = [llvm("clang++"), "-O1", "-gline-tables-only", *flags, "-xc++", "-", "-o", app]
     run(*build, input=source + "int main() { spin(); }")
