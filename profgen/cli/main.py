@@ -8,7 +8,9 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from typing import NoReturn
 
 from profgen.errors import ProfgenError, as_profgen_error
 from profgen.printable import printable
@@ -53,12 +55,18 @@ def main(arguments: Sequence[str]) -> int:
         log.setLevel(level)
 
 
-def console() -> int:
-    """`main`, with the settings that suit a process of its own."""
+def prepare_process(arguments: Sequence[str]) -> None:
+    """Settings that suit a process of its own, and that a library may not make."""
     # Profiles are many small objects without cycles: collecting often only costs time.
     gc.set_threshold(1_000_000)
-    if sys.argv[1:2] != ["record"]:  # whose child must see the user's environment
+    if "record" not in arguments[:1]:  # whose child must see the user's environment
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads burn CPU time
+
+
+def console() -> NoReturn:
+    prepare_process(sys.argv[1:])
     status = main(sys.argv[1:])
-    gc.freeze()
-    return status
+    # Every file is closed by now, and tearing the interpreter down would take 30 ms more.
+    with suppress(OSError):
+        sys.stdout.flush()
+    os._exit(status)

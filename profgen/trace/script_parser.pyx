@@ -10,7 +10,8 @@ from libc.string cimport memchr, memcmp
 
 from profgen.trace.containers cimport Table, Vector, append, insert, lookup
 from profgen.trace.script_words cimport (
-    Columns, Text, find_text, is_blank, read_branch, read_columns, skip_blanks,
+    Columns, Text, find_text, is_blank, read_branch, read_columns, read_plain_branches,
+    skip_blanks,
 )
 from profgen.trace.sink cimport UNKNOWN, Branch, Frame, Sample, Sink
 
@@ -32,7 +33,8 @@ cdef class ScriptParser:
     cdef Vector frames, branches
     cdef Columns header
     cdef int32_t header_event
-    cdef int address_digits
+    cdef int address_digits  # of the latest branch
+    cdef Text limit  # the end of the lines being fed
     cdef bint has_header, frames_tabbed, has_task_column
     cdef int64_t lone_number  # the only waiting frame, read as the task that it may be
     cdef uint64_t weight, epoch, header_line
@@ -59,6 +61,7 @@ cdef class ScriptParser:
         cdef Text at = &lines[0]
         cdef Text end = at + lines.shape[0]
         cdef Text newline
+        self.limit = end
         while at < end:
             newline = <Text>memchr(at, b"\n", end - at)
             self.parse_line(at, newline, True)
@@ -175,6 +178,17 @@ cdef class ScriptParser:
             self.flush()
         self.branches.size = 0
         while at < end:
+            if whole and digits:
+                self.branches.size += read_plain_branches(
+                    &at,
+                    self.limit,
+                    digits,
+                    <uint64_t*>(<Branch*>self.branches.data + self.branches.size),
+                    self.branches.capacity - self.branches.size,
+                )
+                at = skip_blanks(at)
+                if at == end:
+                    break
             following = read_branch(at, end, whole, &branch, &digits)
             if following == NULL:
                 if not whole:

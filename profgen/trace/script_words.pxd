@@ -8,9 +8,10 @@ from profgen.trace.sink cimport UNKNOWN, Branch
 
 ctypedef const uint8_t* Text
 
-cdef extern from "hex.h":
-    Text read_hex "profgen_read_hex"(Text at, Text end, uint64_t* value, int* guess) noexcept
-    Text word_end "profgen_word_end"(Text at, Text end) noexcept
+cdef extern from "plain_branches.h":
+    uint64_t read_plain_branches "profgen_read_plain_branches"(
+        Text* text, Text limit, int digits, uint64_t* pairs, uint64_t room
+    ) noexcept
 
 cdef enum:
     IP_WIDTH = 16  # perf pads an address to this
@@ -65,11 +66,32 @@ cdef inline Text read_decimal(Text at, uint64_t* value) noexcept:
     return at
 
 
-cdef inline Text read_address(Text at, Text end, uint64_t* value, int* guess) noexcept:
+cdef inline Text word_end(Text at) noexcept:
+    while at[0] > c" ":
+        at += 1
+    return at
+
+
+cdef inline Text read_hex(Text at, uint64_t* value) noexcept:
+    """Reads at most 16 digits."""
+    cdef uint64_t result = 0
+    cdef uint8_t digit, letter
+    for _ in range(16):
+        digit, letter = at[0] - c"0", (at[0] | 0x20) - c"a"
+        if digit > 9 and letter > 5:
+            break
+        result = result << 4 | (digit if digit <= 9 else letter + 10)
+        at += 1
+    value[0] = result
+    return at
+
+
+cdef inline Text read_address(Text at, uint64_t* value, int* digits) noexcept:
     """Reads `0xHEX`, or returns NULL."""
     if at[0] != b"0" or at[1] | 0x20 != b"x":
         return NULL
-    cdef Text following = read_hex(at + 2, end, value, guess)
+    cdef Text following = read_hex(at + 2, value)
+    digits[0] = following - at - 2
     return following if following > at + 2 else NULL
 
 
@@ -84,21 +106,21 @@ cdef inline Text skip_target_file(Text at, Text end) noexcept:
             return at
 
 
-cdef inline Text read_branch(Text at, Text end, bint whole, Branch* branch, int* guess) noexcept:
+cdef inline Text read_branch(Text at, Text end, bint whole, Branch* branch, int* digits) noexcept:
     """Reads `0xFROM[(dso)]/0xTO[(dso)][/flags]`, or returns NULL. The line may not be `whole`."""
-    at = read_address(at, end, &branch.source, guess)
+    at = read_address(at, &branch.source, digits)
     if at != NULL and at[0] == b"(":
         at = find_text(at, end, b")/0x")
         at = at + 1 if at != NULL else NULL
     if at == NULL or at[0] != b"/":
         return NULL
-    at = read_address(at + 1, end, &branch.target, guess)
+    at = read_address(at + 1, &branch.target, digits)
     if at != NULL and at[0] == b"(":
         at = skip_target_file(at, end)
     if at == NULL:
         return NULL
     if at[0] == b"/":
-        return word_end(at, end)
+        return word_end(at)
     return at if is_blank(at[0]) or at == end and whole else NULL
 
 
@@ -116,26 +138,26 @@ cdef inline bint is_cpu(Text word, Text end) noexcept:
 cdef inline void read_columns(Text start, Text end, Table tasks, Columns* out) noexcept:
     cdef Text previous = start, word = skip_blanks(start), stop, digits_end
     cdef uint64_t value, number
-    cdef int guess = 0
+    cdef int digits
     cdef bint anchored = False, after_event = False, narrow_task = False, padded
     memset(out, 0, sizeof(Columns))
     out.task = UNKNOWN
     out.tabbed = memchr(start, b"\t", word - start) != NULL
     while word < end:
-        stop = read_address(word, end, &value, &guess)
+        stop = read_address(word, &value, &digits)
         if stop != NULL and (stop[0] == b"/" or stop[0] == b"("):
             out.branches = word
             break
         if end - word > 12 and memcmp(word, b"PERF_RECORD_", 12) == 0:
             out.record = word
             break
-        stop = word_end(word + 1, end)
+        stop = word_end(word + 1)
         digits_end = read_decimal(word, &number)
         padded = stop - previous >= IP_WIDTH
 
         if out.ip_is_first and out.tabbed:
             pass  # a frame's symbol and file
-        elif read_hex(word, end, &value, &guess) == stop and (
+        elif read_hex(word, &value) == stop and (
             padded and (word - previous > 1 or stop - word >= IP_WIDTH)
             or after_event and out.has_time
             or not out.words and (out.tabbed or skip_blanks(stop) == end)
