@@ -2,10 +2,6 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
 
-cdef enum:
-    SMALL_TABLE = 1 << 16
-
-
 cdef struct Slot:
     uint64_t first
     uint64_t second
@@ -42,8 +38,7 @@ cdef inline uint64_t lookup(Table table, uint64_t first, uint64_t second) noexce
 
 cdef inline int insert(Table table, uint64_t first, uint64_t second, uint64_t value) except -1:
     """Adds a key that is not there yet. `value` is not 0."""
-    # A collision costs a mispredicted branch, so tables stay sparse until memory matters more.
-    if table.size * (8 if table.mask < SMALL_TABLE else 2) > table.mask:
+    if table.size * 2 > table.mask:
         table.resize((table.mask + 1) * 2)
     probe(table.slots, table.mask, first, second)[0] = Slot(first, second, value)
     table.size += 1
