@@ -1,7 +1,7 @@
 # Every target sets up what it needs: a virtual environment with profgen built in place.
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(shell find profgen symbolizer -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+KERNELS := $(shell find profgen symbolizer writers -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 
 .PHONY: demo test lint clean
 
@@ -20,7 +20,7 @@ lint: .venv/for-tests
 
 clean:
 	rm -rf .venv build dist *.egg-info
-	find profgen symbolizer -name '*.so' -delete
+	find profgen symbolizer writers -name '*.so' -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

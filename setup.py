@@ -6,7 +6,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 # Cython's support code is larger than any kernel, so it is compiled once, into this module.
-SUPPORT = "symbolizer._cython_support"
+SUPPORT = "profgen.base._cython_support"
 FLAGS = ["-O2", "-g0"]
 
 extensions = [

@@ -6,7 +6,7 @@ The names in `__all__` and the command line are the public interface. All else i
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from profgen.errors import ProfgenError
+from profgen.base.errors import ProfgenError
 from profgen.version import __version__
 
 if TYPE_CHECKING:

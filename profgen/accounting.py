@@ -6,14 +6,14 @@ import logging
 from collections import Counter
 from typing import Any
 
+from profgen.base.errors import ProfgenError
 from profgen.counting.finishing import density
 from profgen.counting.hints import missing_build_flags
 from profgen.counting.selection import Selection
-from profgen.errors import ProfgenError
+from profgen.model.sample import SampleProfile
 from profgen.options import Options
 from profgen.trace.tally import Oddity, Outcome
 from symbolizer.binary import Binary
-from writers.model import SampleProfile
 
 log = logging.getLogger("profgen")
 

@@ -6,9 +6,9 @@ import os
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from profgen.errors import ProfgenError
-from profgen.files import PathLike
-from profgen.inputs import FAILURE_MODES, FailureMode
+from profgen.base.errors import ProfgenError
+from profgen.base.files import PathLike
+from profgen.base.inputs import FAILURE_MODES, FailureMode
 
 BINARY = "the binary"
 RECORDINGS = "reading recordings"

@@ -7,21 +7,21 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from profgen.accounting import Account
+from profgen.base.errors import ProfgenError
+from profgen.base.files import PathLike
+from profgen.base.inputs import Inputs, InputSpec, expand_inputs, input_specs, read_input_list
 from profgen.counting.finishing import drop_cold_functions, finish
 from profgen.counting.methods import count_profile
 from profgen.counting.selection import Selection, select
-from profgen.errors import ProfgenError, as_profgen_error
-from profgen.files import PathLike
-from profgen.fleet.reduction import read_all
-from profgen.inputs import Inputs, InputSpec, expand_inputs, input_specs, read_input_list
+from profgen.model.sample import SampleProfile
 from profgen.options import Options
 from profgen.profile import Profile, load, model_of
 from profgen.trace.counters import Counters
+from profgen.trace.fleet.reduction import read_all
 from profgen.trace.reading import Source
 from profgen.trace.saved_counters import address_base, format_counters
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
-from writers.model import SampleProfile
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -46,17 +46,14 @@ def generate(
     underscores: `trim_cold_profile=True`. Bad input raises ProfgenError.
     """
     settings = Options(**options)
-    with as_profgen_error():
-        listed = [] if input_files is None else read_input_list(input_files)
-        recordings = [*input_specs(perfscript), *input_specs(perfdata), *listed]
-        sources = list_sources(recordings, input_specs(unsymbolized_profile))
-        if llvm_sample_profile is None:
-            return _from_samples(open_binary(binary, settings), sources, settings, executor)
-        if sources:
-            raise ProfgenError("--llvm-sample-profile takes no other input; use `profgen merge`")
-        return _from_profile(
-            open_binary(binary, settings), os.fspath(llvm_sample_profile), settings
-        )
+    listed = [] if input_files is None else read_input_list(input_files)
+    recordings = [*input_specs(perfscript), *input_specs(perfdata), *listed]
+    sources = list_sources(recordings, input_specs(unsymbolized_profile))
+    if llvm_sample_profile is None:
+        return _from_samples(open_binary(binary, settings), sources, settings, executor)
+    if sources:
+        raise ProfgenError("--llvm-sample-profile takes no other input; use `profgen merge`")
+    return _from_profile(open_binary(binary, settings), os.fspath(llvm_sample_profile), settings)
 
 
 def open_binary(path: PathLike, options: Options) -> Binary:
@@ -82,7 +79,7 @@ def save_counters(
     selection, account = _read(binary, sources, options, None)
     counters, base = selection.counters, address_base(binary.layout, options)
     if selection.has_contexts:
-        from profgen.counting.contexts import key_counters
+        from profgen.counting.contexts.profile import key_counters
 
         text = format_counters(*key_counters(counters, binary, options), base)
     else:
@@ -99,7 +96,7 @@ def _read(
     reduction = read_all(sources, Target.of(binary), options, executor)
     selection = select(reduction.sum.result(), options)
     if selection.is_timer:
-        from profgen.counting.timer import estimate_flow
+        from profgen.counting.timer.flow import estimate_flow
 
         selection = selection._replace(counters=estimate_flow(selection.counters, binary))
     return selection, Account(selection, reduction.files, binary, options)
@@ -125,7 +122,7 @@ def _from_profile(binary: Binary, path: str, options: Options) -> Profile:
             "name the binary that it was made from, with the same --use-dwarf-correlation"
         )
     if profile.flat_contexts:
-        from profgen.counting.contexts import reprocess_contexts
+        from profgen.counting.contexts.profile import reprocess_contexts
 
         profile = reprocess_contexts(profile, path, binary, options)
     elif options.trim_cold_profile:

@@ -7,17 +7,17 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from profgen.errors import ProfgenError, as_profgen_error
-from profgen.files import PathLike, read_input, write_output
-from profgen.readers.sample import read_sample_profile
-from profgen.views import overview
-from writers.formats import encode
-from writers.model import SampleProfile
+from profgen.base.errors import ProfgenError
+from profgen.base.files import PathLike, read_input, write_output
+from profgen.model.sample import SampleProfile
+from profgen.readers.sample.reader import read_sample_profile
+from profgen.views.analysis import overview
+from writers.sample.formats import encode
 
 if TYPE_CHECKING:
     import pandas
 
-    from profgen.views.tree import ContextTree
+    from profgen.views.notebook.tree import ContextTree
 
 log = logging.getLogger("profgen")
 
@@ -33,8 +33,8 @@ class Profile:
     @cached_property
     def contexts(self) -> ContextTree:
         """The tree of calling contexts; for a profile without them, the tree of inlined calls."""
-        from profgen.views.counted import CountedTrie
-        from profgen.views.tree import ContextTree
+        from profgen.views.analysis.counted import CountedTrie
+        from profgen.views.notebook.tree import ContextTree
 
         return ContextTree(CountedTrie.of(self._model))
 
@@ -60,15 +60,14 @@ class Profile:
         A profile from `generate(..., compiler="gcc")` is saved as "gcc", and no other is. GCC 12 to
         15 read `gcov_version` 2, older releases 1, and GCC 16 reads 3.
         """
-        with as_profgen_error():
-            data = encode(
-                self._model,
-                format,
-                use_md5=use_md5,
-                compress=compress,
-                vtables=vtables,
-                gcov_version=gcov_version,
-            )
+        data = encode(
+            self._model,
+            format,
+            use_md5=use_md5,
+            compress=compress,
+            vtables=vtables,
+            gcov_version=gcov_version,
+        )
         if format != "extbinary" and (use_md5 or compress):
             wish = "MD5 names" if use_md5 else "compression"
             log.warning("the %s format is written without %s; use extbinary", format, wish)
@@ -91,8 +90,8 @@ class Profile:
         With the profiled `binary`, it has the hot functions' source lines, which are also looked
         for under `source_dir`. With a `base` profile, it shows what grew and what shrank.
         """
-        from profgen.views.report import render_report
-        from profgen.views.tree import trie_of
+        from profgen.views.notebook.tree import trie_of
+        from profgen.views.report.data import render_report
 
         if binary is None and (debug_binary or source_dir):
             raise ProfgenError(
@@ -100,22 +99,21 @@ class Profile:
             )
         if not self.contexts.total:
             raise ProfgenError(f"{title}: no samples to report on; record for longer")
-        with as_profgen_error():
-            sources = None
-            if binary is not None:
-                from profgen.views.sources import Sources
+        sources = None
+        if binary is not None:
+            from profgen.views.report.sources import Sources
 
-                sources = Sources(self._model, binary, debug_binary, source_dir)
-            before = None if base is None else trie_of(base.contexts)
-            page = render_report(self._model, trie_of(self.contexts), title, before, sources)
+            sources = Sources(self._model, binary, debug_binary, source_dir)
+        before = None if base is None else trie_of(base.contexts)
+        page = render_report(self._model, trie_of(self.contexts), title, before, sources)
         write_output(path, page)
 
     def __repr__(self) -> str:
         return f"<Profile: {overview.one_line(self._model)}>"
 
     def _repr_html_(self) -> str:
-        from profgen.views.markup import tree_html
-        from profgen.views.tree import trie_of
+        from profgen.views.notebook.markup import tree_html
+        from profgen.views.notebook.tree import trie_of
 
         return tree_html(trie_of(self.contexts), "Profile", overview.one_line(self._model))
 

@@ -6,20 +6,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symbolizer.arrays import Indices, as_addresses, distinct
-from symbolizer.code import CodeMap, CodeSection
-from symbolizer.debug_files import find_debug_file, has_dwarf, open_named_debug_file
+from profgen.base.arrays import Indices, as_addresses, distinct
+from profgen.base.errors import ProfgenError
+from symbolizer.code.code_map import CodeMap, CodeSection
 from symbolizer.dwarf.debug_info import DebugInfo
+from symbolizer.dwarf.locator import Locator
+from symbolizer.dwarf.scopes import Places, Scopes
 from symbolizer.dwarf.split import SplitUnits
-from symbolizer.elf import ElfFile, Section
-from symbolizer.errors import BinaryError
+from symbolizer.elf.debug_files import find_debug_file, has_dwarf, open_named_debug_file
+from symbolizer.elf.file import ElfFile, Section
+from symbolizer.elf.layout import Layout, Machine, page_of
+from symbolizer.elf.symbols import Symbols, has_symbols
 from symbolizer.functions import Functions, dwarf_ranges
-from symbolizer.layout import Layout, Machine, page_of
-from symbolizer.locator import Locator
 from symbolizer.names import NO_NAMES, canonical_name
-from symbolizer.probes import Probes, ProbeSections, has_probes
-from symbolizer.scopes import Places, Scopes
-from symbolizer.symbols import Symbols, has_symbols
+from symbolizer.probes.sections import Probes, ProbeSections, has_probes
 
 MACHINES: dict[str | int, Machine] = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 KERNEL_ANCHORS = ("_text", "_stext")
@@ -31,7 +31,7 @@ class Binary:
     """Answers for batches of addresses, which are the binary's own virtual addresses.
 
     Opening checks that the files can give a profile. All else is decoded when it is first needed,
-    so any method may raise BinaryError.
+    so any method may raise ProfgenError.
     """
 
     def __init__(
@@ -58,13 +58,13 @@ class Binary:
         self._functions_from_symbols = functions_from_symbols and self.uses_probes
         symbol_file = next(filter(has_symbols, files), None)
         if not has_dwarf(self._dwarf_file) and not (self._functions_from_symbols and symbol_file):
-            raise BinaryError(
+            raise ProfgenError(
                 f"{files[-1].path}: no debug info{f' ({link_failure})' if link_failure else ''};"
                 " build with -g or -gline-tables-only and do not strip it,"
                 " or name its debug file with --debug-binary"
             )
         if symbol_file is None:
-            raise BinaryError(f"{path}: no symbol table; use a copy that was not stripped")
+            raise ProfgenError(f"{path}: no symbol table; use a copy that was not stripped")
         self.symbols = Symbols(symbol_file)
         self._split_units = SplitUnits([each.path for each in files], dwp)
         self.layout = _layout(elf, self.symbols)
@@ -194,7 +194,7 @@ def _check_is_program(elf: ElfFile) -> None:
         problem = "no executable segment; name the file that was run"
     else:
         return
-    raise BinaryError(f"{elf.path}: {problem}")
+    raise ProfgenError(f"{elf.path}: {problem}")
 
 
 def _layout(elf: ElfFile, symbols: Symbols) -> Layout:

@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from symbolizer.arrays import Addresses, Flags, Indices, as_addresses, interval_at
+from profgen.base.arrays import Addresses, Flags, Indices, as_addresses
+from profgen.base.errors import reading
+from profgen.base.intervals import interval_at
 from symbolizer.dwarf.debug_info import DebugInfo
-from symbolizer.errors import reading
+from symbolizer.elf.symbols import Symbols
 from symbolizer.names import SYMBOL_SUFFIXES, canonical_name, nameless
-from symbolizer.symbols import Symbols
 
 NamedRange = tuple[str, int, int]
 

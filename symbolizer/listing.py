@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symbolizer.arrays import Addresses, Indices
+from profgen.base.arrays import Addresses, Indices
 from symbolizer.binary import Binary
-from symbolizer.code import CodeSection
-from symbolizer.disassembler import disassembler
-from symbolizer.discriminators import probe_index
+from symbolizer.code.code_map import CodeSection
+from symbolizer.code.disassembler import disassembler
+from symbolizer.dwarf.discriminators import probe_index
 from symbolizer.names import canonical_name
-from symbolizer.probes import PROBE_TYPES, Probes
+from symbolizer.probes.sections import PROBE_TYPES, Probes
 
 # An instruction's text is padded to this many characters before its source location.
 INSTRUCTION_WIDTH = 40

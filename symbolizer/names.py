@@ -1,6 +1,4 @@
-"""The suffixes that compilers add to a function's name, and the hash that stands for a name."""
-
-from hashlib import md5
+"""The suffixes that compilers add to a function's name."""
 
 OPTIMIZER_SUFFIXES = (".llvm.", ".part.")
 # What a symbol loses when it names a function of a binary with pseudo probes.
@@ -27,8 +25,3 @@ def nameless(names: list[str | None]) -> list[int]:
     if NO_NAMES.isdisjoint(names):
         return []
     return [at for at, name in enumerate(names) if name in NO_NAMES]
-
-
-def guid(name: str) -> int:
-    digest = md5(name.encode("utf-8", "surrogateescape"), usedforsecurity=False).digest()
-    return int.from_bytes(digest[:8], "little")

@@ -4,10 +4,10 @@ import dataclasses
 
 from hypothesis import strategies as st
 
+from profgen.model.sample import MAX_COUNT, FunctionSamples, SampleProfile, base_context
 from profgen.profile import Profile
-from profgen.readers.sample import read_sample_profile
+from profgen.readers.sample.reader import read_sample_profile
 from tests.support import TESTDATA
-from writers.model import MAX_COUNT, FunctionSamples, SampleProfile, base_context
 
 PROFILES = TESTDATA / "profiles"
 KINDS = ("lines", "fs", "probes", "flat", "flat-probes", "nested", "vtables")

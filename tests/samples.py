@@ -8,7 +8,7 @@ from functools import cache
 import profgen
 from profgen.profile import model_of
 from tests.support import TESTDATA
-from writers.formats import encode
+from writers.sample.formats import encode
 
 DEMO = TESTDATA / "demo/app"
 CHAIN = TESTDATA / "broken-dwarf/intact.bin"

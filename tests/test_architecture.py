@@ -1,38 +1,68 @@
 """The rules of docs/architecture.md."""
 
-import ast
+import re
 import sys
 
 import networkx as nx
 
 from tests.support import ROOT, run
 
-PACKAGES = ("profgen", "symbolizer", "writers")
+# From the top down. A module imports from its own part and from lower layers only.
+LAYERS = [
+    ["profgen.__main__"],
+    ["profgen.cli"],
+    ["profgen.__init__"],
+    ["profgen.pipeline", "profgen.combining"],
+    ["profgen.profile", "profgen.instrumentation", "profgen.accounting"],
+    ["profgen.merging", "profgen.views", "profgen.recorder"],
+    ["profgen.counting"],
+    ["profgen.passes"],
+    ["profgen.trace"],
+    ["profgen.readers"],
+    ["symbolizer", "writers"],
+    ["profgen.model"],
+    ["profgen.options"],
+    ["profgen.base", "profgen.version"],
+]
+DEPTHS = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
+IMPORT = re.compile(r"^ *(?:from ([\w.]+) c?import (\([^)]*\)|.*)|c?import ([\w.]+))", re.M)
 
 
 def import_graph():
-    paths = {
-        ".".join(path.relative_to(ROOT).with_suffix("").parts): path
-        for package in PACKAGES
-        for path in (ROOT / package).rglob("*.py")
-    }
+    """Python and Cython alike. A kernel and its .pxd file are one module."""
+    paths = [
+        path
+        for package in ("profgen", "symbolizer", "writers")
+        for ending in ("py", "pyx", "pxd")
+        for path in (ROOT / package).rglob(f"*.{ending}")
+    ]
+    modules = [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
     graph = nx.DiGraph()
-    for module, path in paths.items():
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                names = [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-            else:
-                names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            graph.add_edges_from((module, name) for name in names if name in paths)
+    graph.add_nodes_from(modules)
+    for module, path in zip(modules, paths, strict=True):
+        for source, members, plain in IMPORT.findall(path.read_text()):
+            names = [plain, source, *(f"{source}.{name}" for name in re.findall(r"\w+", members))]
+            names += ["profgen.__init__"] * ("profgen" in (plain, source))
+            graph.add_edges_from((module, name) for name in names if name in graph)
+    graph.remove_edges_from(list(nx.selfloop_edges(graph)))
     return graph
 
 
-def test_only_profgen_imports_other_packages():
-    crossings = {tuple(name.partition(".")[0] for name in edge) for edge in import_graph().edges}
-    assert {pair for pair in crossings if pair[0] != pair[1]} == {
-        ("profgen", "symbolizer"),
-        ("profgen", "writers"),
-    }
+def part_of(module):
+    (part,) = [part for part in DEPTHS if f"{module}.".startswith(f"{part}.")]
+    return part
+
+
+def test_modules_import_only_lower_layers():
+    graph = import_graph()
+    assert graph.has_edge("symbolizer.dwarf.forms", "profgen.base.cursor")  # a cimport
+    upward = [
+        (module, imported)
+        for module, imported in graph.edges
+        if part_of(module) != part_of(imported)
+        and DEPTHS[part_of(module)] >= DEPTHS[part_of(imported)]
+    ]
+    assert upward == []
 
 
 def test_no_import_cycle():

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.arrays import expand, group, reduce_by, rows
+from profgen.base.arrays import expand, group, reduce_by, rows
 
 keys = st.one_of(st.integers(0, 3), st.integers(0, 2**64 - 1))
 

@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from profgen.errors import ProfgenError
-from profgen.files import read_input
+from profgen.base.errors import ProfgenError
+from profgen.base.files import read_input
 
 TRUTH = {"1": True, "true": True, "": True, "0": False, "false": False}
 

@@ -10,9 +10,9 @@ from contextlib import redirect_stdout
 from dataclasses import fields
 from typing import Any
 
+from profgen.base.files import check_output, open_output, write_output
+from profgen.base.inputs import Input, InputSpec, expand_inputs, parse_weighted, read_input_list
 from profgen.cli.flags import FlagParser
-from profgen.files import check_output, open_output, write_output
-from profgen.inputs import Input, InputSpec, expand_inputs, parse_weighted, read_input_list
 from profgen.options import MILLION, Options, flag_of, kind_of
 from profgen.version import __version__
 
@@ -123,9 +123,9 @@ def _split(values: list[str]) -> list[str]:
 
 
 def _show_disassembly(flags: argparse.Namespace, options: Options) -> None:
+    from profgen.base.names import name_bytes
     from profgen.pipeline import open_binary
     from symbolizer.listing import disassembly
-    from writers.model import name_bytes
 
     lines = disassembly(
         open_binary(flags.binary, options),

@@ -12,8 +12,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
 
-from profgen.errors import ProfgenError, as_profgen_error
-from profgen.printable import printable
+from profgen.base.errors import ProfgenError
+from profgen.base.printable import printable
 
 # Each is a module of this package with `run(arguments) -> int`.
 SUBCOMMANDS = ("record", "show", "report", "merge", "overlap")
@@ -37,8 +37,7 @@ def main(arguments: Sequence[str]) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        with as_profgen_error():
-            status: int = import_module(f"profgen.cli.{command}").run(rest)
+        status: int = import_module(f"profgen.cli.{command}").run(rest)
         sys.stdout.flush()
         return status
     except ProfgenError as error:

@@ -6,9 +6,9 @@ import argparse
 import logging
 import os
 
+from profgen.base.files import STANDARD_STREAM, check_output
+from profgen.base.inputs import FAILURE_MODES, Input, parse_weighted, read_input_list
 from profgen.cli.flags import FlagParser
-from profgen.files import STANDARD_STREAM, check_output
-from profgen.inputs import FAILURE_MODES, Input, parse_weighted, read_input_list
 
 log = logging.getLogger("profgen")
 
@@ -121,7 +121,7 @@ def _warn_if_output_is_read(inputs: list[Input], output: str) -> None:
 
 
 def _merge(inputs: list[Input], output: str, flags: argparse.Namespace) -> None:
-    from profgen.instr.profile import InstrumentationProfile
+    from profgen.instrumentation import InstrumentationProfile
     from profgen.merging.merge import merge
     from profgen.merging.options import warn_of_unused
 

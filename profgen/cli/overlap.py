@@ -9,10 +9,10 @@ import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from profgen.base.files import STANDARD_STREAM, check_output, write_output
+from profgen.base.printable import printable
 from profgen.cli.flags import FlagParser
 from profgen.cli.merge import add_kind_flags
-from profgen.files import STANDARD_STREAM, check_output, write_output
-from profgen.printable import printable
 
 if TYPE_CHECKING:
     from profgen.merging.overlap import Overlap

@@ -10,13 +10,13 @@ import signal
 from contextlib import suppress
 from typing import TYPE_CHECKING, BinaryIO
 
+from profgen.base.errors import ProfgenError
+from profgen.base.files import check_output, open_output
 from profgen.cli.flags import FlagParser
-from profgen.errors import ProfgenError
-from profgen.files import check_output, open_output
 
 if TYPE_CHECKING:
-    from profgen.record.hardware import Facility
-    from profgen.record.launch import Launcher
+    from profgen.recorder.hardware import Facility
+    from profgen.recorder.launch import Launcher
 
 DEFAULT_OVERHEAD = 1200
 OVERHEAD_RANGE = (0.1, 10_000)
@@ -33,7 +33,7 @@ def run(arguments: list[str]) -> int:
     flags = _parse(arguments)
     check_output(flags.output)
 
-    from profgen.record.launch import launcher
+    from profgen.recorder.launch import launcher
 
     facility = _choose_facility(flags.method)
     with launcher() as running:
@@ -88,7 +88,7 @@ def percentage(text: str) -> float:
 
 def _choose_facility(method: str) -> Facility | None:
     """None stands for software."""
-    from profgen.record import hardware, software
+    from profgen.recorder import hardware, software
 
     reason = "as asked"
     if method != "software":
@@ -109,15 +109,15 @@ def _choose_facility(method: str) -> Facility | None:
 def _with_hardware(
     running: Launcher, facility: Facility, flags: argparse.Namespace, output: BinaryIO
 ) -> tuple[int, str]:
-    from profgen.record import hardware
+    from profgen.recorder import hardware
 
     samples = hardware.record(running, facility, flags.command, output, flags.call_graph)
     return samples, f"one in {hardware.PERIOD} branches; slowdown not measured"
 
 
 def _in_software(running: Launcher, flags: argparse.Namespace, output: BinaryIO) -> tuple[int, str]:
-    from profgen.record.script import ScriptWriter
-    from profgen.record.software import Sampler
+    from profgen.recorder.script import ScriptWriter
+    from profgen.recorder.software import Sampler
 
     sampler = Sampler(running, flags.overhead / 100, flags.call_graph)
     running.start(flags.command)

@@ -6,8 +6,8 @@ import argparse
 import logging
 import os
 
+from profgen.base.files import STANDARD_STREAM, check_output
 from profgen.cli.flags import FlagParser
-from profgen.files import STANDARD_STREAM, check_output
 
 DESCRIPTION = """\
 Writes one HTML file that works offline: a zoomable, searchable chart of the

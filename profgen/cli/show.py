@@ -7,13 +7,19 @@ import json
 import sys
 from typing import TYPE_CHECKING, Any
 
+from profgen.base.errors import ProfgenError
+from profgen.base.file_kinds import (
+    HEAD_SIZE,
+    INSTR_KINDS,
+    RECORDING_KINDS,
+    SAMPLE_FORMATS,
+    file_kind,
+)
+from profgen.base.files import STANDARD_STREAM, check_output, open_input, write_output
 from profgen.cli.flags import FlagParser
-from profgen.errors import ProfgenError
-from profgen.files import STANDARD_STREAM, check_output, open_input, write_output
-from profgen.readers.other_files import HEAD_SIZE
 
 if TYPE_CHECKING:
-    from profgen.views.terminal import Screen
+    from profgen.views.terminal.screen import Screen
 
 SAMPLE, INSTR, RECORDING = "a sample profile", "an instrumentation profile", "a recording"
 
@@ -66,27 +72,24 @@ def run(arguments: list[str]) -> int:
 
 
 def _kind(head: bytes, path: str) -> str:
-    from profgen.readers.sample import is_sample_profile, read_sample_profile
-
-    if is_sample_profile(head):
+    kind = file_kind(head)
+    if kind in SAMPLE_FORMATS:
         return SAMPLE
-    from profgen.instr.reader import is_instr_profile
-    from profgen.trace.census import looks_like_recording
-
-    # Recordings first: aggregated samples have a number on a line of its own, as instr text does.
-    if looks_like_recording(head):
+    if kind in RECORDING_KINDS:
         return RECORDING
-    if is_instr_profile(head):
+    if kind in INSTR_KINDS:
         return INSTR
+    from profgen.readers.sample.reader import read_sample_profile
+
     read_sample_profile(head, path)  # it names a faulty line, and files that are given by mistake
     raise ProfgenError(f"{path}: neither a profile nor a recording; check the path")
 
 
 def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
     from profgen.profile import load, model_of
-    from profgen.readers.sample import read_sample_profile, sample_format
-    from profgen.views.folded import write_folded
-    from profgen.views.show_sample import Request, SampleView
+    from profgen.readers.sample.reader import read_sample_profile
+    from profgen.views.analysis.folded import write_folded
+    from profgen.views.terminal.sample import Request, SampleView
 
     profile = read_sample_profile(data, flags.file)
     request = Request(
@@ -97,7 +100,7 @@ def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
         top=0 if flags.all_functions else flags.top,
         base=None if flags.base is None else model_of(load(flags.base)),
     )
-    view = SampleView(profile, sample_format(data), request)
+    view = SampleView(profile, SAMPLE_FORMATS[file_kind(data)], request)
     if flags.folded:
         write_folded(view.selected_tree(), flags.output, full_names=flags.full_names)
     elif flags.json:
@@ -109,8 +112,8 @@ def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
 
 
 def _show_instr(data: bytes, flags: argparse.Namespace) -> None:
-    from profgen.instr.reader import read_instr_profile
-    from profgen.views.show_instr import show_instr
+    from profgen.merging.instr.merger import read_instr_profile
+    from profgen.views.terminal.instr import show_instr
 
     text = show_instr(
         read_instr_profile(data, flags.file),
@@ -124,7 +127,7 @@ def _show_instr(data: bytes, flags: argparse.Namespace) -> None:
 
 
 def _show_recording(census: dict[str, Any], flags: argparse.Namespace) -> None:
-    from profgen.views.show_recording import draw_census
+    from profgen.views.terminal.recording import draw_census
 
     if flags.json:
         _write(flags, json.dumps(census, indent=2) + "\n")
@@ -135,7 +138,7 @@ def _show_recording(census: dict[str, Any], flags: argparse.Namespace) -> None:
 
 
 def _screen(flags: argparse.Namespace) -> Screen:
-    from profgen.views.terminal import Screen
+    from profgen.views.terminal.screen import Screen
 
     is_terminal = flags.output == STANDARD_STREAM and sys.stdout.isatty()
     return Screen(is_terminal=is_terminal, full_names=flags.full_names)

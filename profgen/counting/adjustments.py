@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from writers.model import FunctionSamples
+from profgen.model.sample import FunctionSamples
 
 
 def raise_to_call_counts(samples: FunctionSamples) -> None:

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.arrays import U64, Indices, expand, reduce_by, within
+from profgen.base.arrays import U64, Indices, distinct, expand, reduce_by, within
 from profgen.trace.counters import Pairs
-from symbolizer.arrays import distinct
 from symbolizer.binary import Binary
-from symbolizer.code import Instructions
+from symbolizer.code.code_map import Instructions
 
 
 class Coverage(NamedTuple):

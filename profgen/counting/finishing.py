@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from profgen.context.thresholds import Thresholds
+from profgen.model.sample import SHOULD_BE_INLINED, SampleProfile
+from profgen.model.summary import summarize
 from profgen.options import MILLION, Options
+from profgen.passes.thresholds import Thresholds
 from symbolizer.binary import Binary
-from writers.model import SHOULD_BE_INLINED, SampleProfile
-from writers.summary import summarize
 
 # These names are reused by unrelated functions of every unit, so their samples mean nothing.
 AMBIGUOUS_PREFIXES = ("__cxx_global_var_init", "__tls_init")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from profgen.arrays import U64
+from profgen.base.arrays import U64
 from profgen.counting.coverage import owners_at
 from profgen.counting.selection import Selection
+from profgen.model.sample import SampleProfile
 from profgen.trace.tally import Outcome
 from symbolizer.binary import Binary
-from writers.model import SampleProfile
 
 MANGLED = ("_Z", "_R")
 NAMES_CHECKED = 20

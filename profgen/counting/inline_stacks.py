@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from profgen.model.sample import Frame, FunctionSamples, Location, SampleProfile
 from symbolizer.binary import Binary
-from symbolizer.discriminators import base_discriminator
-from symbolizer.probes import Probes
-from writers.model import Frame, FunctionSamples, Location, SampleProfile
+from symbolizer.dwarf.discriminators import base_discriminator
+from symbolizer.probes.sections import Probes
 
 
 class InlineForest(NamedTuple):

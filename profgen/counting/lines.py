@@ -6,14 +6,14 @@ from collections import Counter
 
 import numpy as np
 
-from profgen.arrays import U64, Column, reduce_by, rows
+from profgen.base.arrays import U64, Column, reduce_by, rows
 from profgen.counting.coverage import calls_among, cover
 from profgen.counting.inline_stacks import InlineForest, NestedSamples
+from profgen.model.sample import SampleProfile
 from profgen.trace.counters import Counters
 from symbolizer.binary import Binary
-from symbolizer.discriminators import base_discriminator, duplication_factor
-from symbolizer.scopes import Places
-from writers.model import SampleProfile
+from symbolizer.dwarf.discriminators import base_discriminator, duplication_factor
+from symbolizer.dwarf.scopes import Places
 
 VTABLE_PREFIX = "_ZTV"
 

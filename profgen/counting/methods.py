@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import logging
 
+from profgen.base.errors import ProfgenError
 from profgen.counting.adjustments import raise_to_call_counts, recompute_totals
 from profgen.counting.finishing import drop_cold_functions
 from profgen.counting.lines import count_lines, count_vtables
 from profgen.counting.probes import count_probes
 from profgen.counting.selection import Selection
-from profgen.errors import ProfgenError
+from profgen.model.sample import SampleProfile
 from profgen.options import Options
 from profgen.trace.counters import Counters
-from profgen.trace.data_access import read_data_accesses
+from profgen.trace.perf_script.memory_loads import read_data_accesses
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
-from writers.model import SampleProfile
 
 log = logging.getLogger("profgen")
 
@@ -28,12 +28,12 @@ def count_profile(selection: Selection, binary: Binary, options: Options) -> Sam
             "add --ignore-stack-samples and --use-dwarf-correlation"
         )
     if for_gcc:
-        from profgen.counting.gcc import count_for_gcc
+        from profgen.counting.gcc.lines import count_for_gcc
 
         all_functions = options.fill_zero_for_all_funcs
         profile = count_for_gcc(selection.counters, binary, all_functions=all_functions)
     elif selection.has_contexts:
-        from profgen.counting.contexts import count_contexts
+        from profgen.counting.contexts.profile import count_contexts
 
         return count_contexts(selection.counters, binary, options)  # which trims by context
     else:

@@ -6,13 +6,13 @@ from collections import Counter
 
 import numpy as np
 
-from profgen.arrays import expand, rows, within
+from profgen.base.arrays import expand, rows, within
 from profgen.counting.coverage import calls_among, cover, profiled_functions
 from profgen.counting.inline_stacks import InlineForest, NestedSamples
+from profgen.model.sample import SampleProfile
 from profgen.trace.counters import Counters
 from symbolizer.binary import Binary
-from symbolizer.probes import Probes
-from writers.model import SampleProfile
+from symbolizer.probes.sections import Probes
 
 ENTRY_PROBE = 1
 

@@ -1,34 +1,25 @@
-"""Tells sample profiles from instrumentation profiles."""
+"""The two kinds of profile that can be merged or compared, but not with each other."""
 
 from __future__ import annotations
 
 from typing import Literal
 
-from profgen.errors import ProfgenError
-from profgen.instr.reader import DamagedFile, is_instr_profile
-from profgen.instr.text import significant_lines
-from profgen.readers.other_files import HEAD_SIZE, other_file
+from profgen.base.errors import DamagedFile, ProfgenError
+from profgen.base.file_kinds import INSTR_KINDS, SAMPLE_FORMATS, FileKind, advice_for
 
 Kind = Literal["sample", "instr"]
 
 KIND_NAMES: dict[Kind, str] = {"sample": "a sample profile", "instr": "an instrumentation profile"}
 
 
-def kind_of(data: bytes) -> Kind | None:
-    if is_instr_profile(data):
+def profile_kind(kind: FileKind) -> Kind | None:
+    if kind in INSTR_KINDS:
         return "instr"
-    from profgen.readers.sample import is_sample_profile
-
-    return "sample" if is_sample_profile(data) else None
+    return "sample" if kind in SAMPLE_FORMATS else None
 
 
-def is_blank(data: bytes) -> bool:
-    """Whether there is nothing but blank lines and comments."""
-    return len(data) <= HEAD_SIZE and not any(significant_lines(data))
-
-
-def unknown_format(data: bytes, name: str) -> DamagedFile:
-    fault = other_file(data) or "not a sample or instrumentation profile of LLVM; check the path"
+def unknown_format(kind: FileKind, name: str) -> DamagedFile:
+    fault = advice_for(kind) or "not a sample or instrumentation profile of LLVM; check the path"
     return DamagedFile(f"{name}: offset 0: {fault}")
 
 

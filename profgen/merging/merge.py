@@ -7,18 +7,18 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from profgen.errors import ProfgenError, as_profgen_error
-from profgen.files import STANDARD_STREAM, is_url, read_input
-from profgen.inputs import FailureMode, Inputs, InputSpec, expand_inputs, input_specs
-from profgen.instr.profile import InstrumentationProfile
-from profgen.instr.reader import DamagedFile
-from profgen.merging.instr import InstrMerger
-from profgen.merging.kinds import KIND_NAMES, Kind, is_blank, kind_of, mixed_kinds, unknown_format
+from profgen.base.errors import DamagedFile, ProfgenError
+from profgen.base.file_kinds import FileKind, file_kind
+from profgen.base.files import STANDARD_STREAM, is_url, read_input
+from profgen.base.inputs import FailureMode, Inputs, InputSpec, expand_inputs, input_specs
+from profgen.base.progress import Progress
+from profgen.instrumentation import InstrumentationProfile
+from profgen.merging.instr.merger import InstrMerger
+from profgen.merging.kinds import KIND_NAMES, Kind, mixed_kinds, profile_kind, unknown_format
 from profgen.merging.options import MergeOptions, NameFilter, SampleLayout
-from profgen.progress import Progress
 
 if TYPE_CHECKING:
-    from profgen.merging.samples import SampleMerger
+    from profgen.merging.sample.merger import SampleMerger
     from profgen.profile import Profile
 
 log = logging.getLogger("profgen")
@@ -47,7 +47,7 @@ def merge(
     names = NameFilter(function, no_function)
     run = _Merge(MergeOptions(kind, failure_mode, names, sparse, keep_vtable_symbols, layout))
     sources = _sources(input_specs(inputs))
-    with as_profgen_error(), Progress(len(sources), None) as progress:
+    with Progress(len(sources), None) as progress:
         for source in sources:
             progress.advance(run.add(source), files=1)
         return run.finish()
@@ -84,24 +84,25 @@ class _Merge:
 
     def add(self, source: _Source) -> int:
         """Returns the number of bytes read."""
-        data = b""
+        data, added_before = b"", self._profiles_added()
         try:
             data = _read(source.path)
             self._add(data, source)
         except DamagedFile as error:
-            self._survive(error)
+            self._survive(error, added_before)
         return len(data)
 
     def _add(self, data: bytes, source: _Source) -> None:
         name, wanted = source.path, self._options.kind
-        kind = kind_of(data)
+        found = file_kind(data)
+        kind = profile_kind(found)
         if source.may_be_other and (kind is None or wanted not in (None, kind)):
             self._other.append(name)
-        elif kind is None and is_blank(data):
+        elif kind is None and found is FileKind.BLANK:
             self._empty.append(name)
         elif kind is None and (wanted != "sample" or b"\0" in data):
             # Other text goes on to the reader of sample profiles, which can name the faulty line.
-            raise unknown_format(data, name)
+            raise unknown_format(found, name)
         elif kind and wanted not in (None, kind):
             raise DamagedFile(
                 f"{name}: this is {KIND_NAMES[kind]}; leave it out, or drop --{wanted}"
@@ -115,14 +116,18 @@ class _Merge:
         if kind != self._first[1]:
             raise mixed_kinds(*self._first, name, kind)
         if self._merger is None and kind == "sample":
-            from profgen.merging.samples import SampleMerger
+            from profgen.merging.sample.merger import SampleMerger
 
             self._merger = SampleMerger(self._options)
         self._merger = self._merger or InstrMerger(self._options)
         return self._merger
 
-    def _survive(self, error: DamagedFile) -> None:
-        whole = error.whole_profiles
+    def _profiles_added(self) -> int:
+        """A raw file may hold many profiles, and those before a fault are whole."""
+        return self._merger.profiles_added if isinstance(self._merger, InstrMerger) else 0
+
+    def _survive(self, error: DamagedFile, added_before: int) -> None:
+        whole = self._profiles_added() - added_before
         before = f"{whole} whole profile{'s' * (whole > 1)} before the fault"
         if self._options.failure_mode == "any":
             hint = f" (--failure-mode=all keeps the {before})" if whole else ""

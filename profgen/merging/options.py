@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from profgen.errors import ProfgenError
-from profgen.inputs import FAILURE_MODES, FailureMode
+from profgen.base.errors import ProfgenError
+from profgen.base.inputs import FAILURE_MODES, FailureMode
 from profgen.merging.kinds import Kind
-from writers.model import guid_text
+from profgen.model.sample import guid_text
 
 log = logging.getLogger("profgen")
 

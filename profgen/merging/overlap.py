@@ -10,15 +10,16 @@ import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 
-from profgen.errors import ProfgenError
-from profgen.files import read_input
-from profgen.instr import traits
-from profgen.instr.reader import read_instr_profile
-from profgen.merging import sample_traits
-from profgen.merging.kinds import KIND_NAMES, Kind, is_blank, kind_of, mixed_kinds, unknown_format
-from profgen.readers.sample import read_sample_profile
-from writers.instr.model import InstrProfile
-from writers.model import SampleProfile, context_text
+from profgen.base.errors import ProfgenError
+from profgen.base.file_kinds import FileKind, file_kind
+from profgen.base.files import read_input
+from profgen.merging.instr import traits
+from profgen.merging.instr.merger import read_instr_profile
+from profgen.merging.kinds import KIND_NAMES, Kind, mixed_kinds, profile_kind, unknown_format
+from profgen.merging.sample import traits as sample_traits
+from profgen.model.instr import InstrProfile
+from profgen.model.sample import SampleProfile, context_text
+from profgen.readers.sample.reader import read_sample_profile
 
 Counts = Mapping[Hashable, int]
 """The counts of one function that are not 0, by a key that tells their place."""
@@ -66,9 +67,10 @@ def overlap(base_path: str, test_path: str, wanted: Kind | None = None) -> Overl
 
 
 def _kind(data: bytes, path: str, wanted: Kind | None) -> Kind:
-    kind = kind_of(data)
+    found = file_kind(data)
+    kind = profile_kind(found)
     if kind is None:
-        raise _no_counts(path) if is_blank(data) else unknown_format(data, path)
+        raise _no_counts(path) if found is FileKind.BLANK else unknown_format(found, path)
     if wanted not in (None, kind):
         raise ProfgenError(f"{path}: this is {KIND_NAMES[kind]}; drop --{wanted}")
     return kind

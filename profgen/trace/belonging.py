@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 
-from profgen.arrays import rows
-from profgen.errors import ProfgenError
+from profgen.base.arrays import rows
+from profgen.base.errors import ProfgenError
 from profgen.options import Options
-from profgen.trace.matching import plain_path
+from profgen.trace.mappings.matching import plain_path
 from profgen.trace.scan import Scan
 from profgen.trace.tally import USABLE, Oddity, Outcome, Tally
 

@@ -2,27 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from typing import Any, BinaryIO
 
-from profgen.arrays import rows
-from profgen.errors import ProfgenError
-from profgen.trace.formats import deliver_samples, is_perf_data
-from profgen.trace.matching import plain_path
-from profgen.trace.page_counter import PageCounter
-from profgen.trace.processes import Processes
+from profgen.base.arrays import rows
+from profgen.base.errors import ProfgenError
+from profgen.trace.formats import deliver_samples
+from profgen.trace.mappings.matching import plain_path
+from profgen.trace.mappings.processes import Processes
+from profgen.trace.sinks.page_counter import PageCounter
 from profgen.trace.tally import Oddity
 
 UNKNOWN = "[unknown]"
-
-_SCRIPT_TEXT = re.compile(
-    rb"PERF_RECORD_|# captured on|\s0x[0-9a-f]+[/(]|\s\d+\.\d{6,9}:\s|^\s{4,}[0-9a-f]{4,16}\s", re.M
-)
-
-
-def looks_like_recording(head: bytes) -> bool:
-    return is_perf_data(head) or bool(_SCRIPT_TEXT.search(head))
 
 
 def take_census(name: str, head: bytes, stream: BinaryIO) -> dict[str, Any]:

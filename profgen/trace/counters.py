@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.arrays import U64, Column, reduce_by
-from profgen.errors import ProfgenError
+from profgen.base.arrays import U64, Column, reduce_by
+from profgen.base.errors import ProfgenError
+from profgen.model.sample import Context
 from profgen.trace.tally import Tally
-from writers.model import Context
 
 EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
 

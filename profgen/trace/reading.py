@@ -7,18 +7,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
-from profgen.errors import ProfgenError
-from profgen.files import is_url, open_input
+from profgen.base.arrays import among
+from profgen.base.errors import ProfgenError
+from profgen.base.file_kinds import HEAD_SIZE, PERF_DATA_KINDS, FileKind, file_kind
+from profgen.base.files import is_url, open_input
 from profgen.options import Options
 from profgen.trace.belonging import check_belonging, check_fit, recorded_files, renamed_to
 from profgen.trace.counters import EXTERNAL, Counters
-from profgen.trace.formats import HEAD_SIZE, is_perf_data
-from profgen.trace.saved_counters import CountersParser, address_base, looks_like_counters
+from profgen.trace.saved_counters import CountersParser, address_base
 from profgen.trace.scan import Scan
 from profgen.trace.tally import Oddity
 from profgen.trace.target import Target
-from symbolizer.arrays import among
-from symbolizer.kinds import Kind
+from symbolizer.code.kinds import Kind
 
 
 class Source(NamedTuple):
@@ -37,7 +37,9 @@ def read_source(
     name = source.path
     with open_input(name) as stream:
         head = stream.read(HEAD_SIZE)
-        if not is_perf_data(head) and (source.is_saved_counters or looks_like_counters(head)):
+        kind = file_kind(head)
+        is_saved = source.is_saved_counters and kind not in PERF_DATA_KINDS
+        if is_saved or kind is FileKind.SAVED_COUNTERS:
             counters = _read_saved(name, head + stream.read(), target, options)
         else:
             counters = _read_recording(name, head, stream, target, options, advance)

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from profgen.arrays import rows
-from profgen.errors import ProfgenError
+from profgen.base.arrays import rows
+from profgen.base.errors import ProfgenError
+from profgen.base.names import name_bytes
+from profgen.model.sample import NO_LOCATION, Context, context_text
 from profgen.options import Options
 from profgen.trace.counters import EMPTY_CONTEXT, MAX_TOTAL, NO_STACK, Counters, Pairs, SavedKey
-from symbolizer.layout import Layout
-from writers.model import NO_LOCATION, Context, context_text, name_bytes
+from symbolizer.elf.layout import Layout
 
 Key = tuple[int, ...] | Context
 """A context: call addresses for a binary with probes, and else frames."""
@@ -22,13 +23,6 @@ _RANGE = re.compile(rf"{_HEX}\s*-\s*{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
 _BRANCH = re.compile(rf"{_HEX}\s*->\s*{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
 _ADDRESS = re.compile(r"0x([0-9a-f]{1,16})", re.IGNORECASE)
 _CALLER = re.compile(r"(.+):(\d{1,9})(?:\.(\d{1,10}))?")
-_START = re.compile(
-    rb"(\xef\xbb\xbf)?\s*(\[.*\]\s+)?(\d+\s+[0-9a-f]+-[0-9a-f]+:|0\s+\d+\s+[0-9a-f]+->)", re.I
-)
-
-
-def looks_like_counters(head: bytes) -> bool:
-    return bool(_START.match(head))
 
 
 def address_base(layout: Layout, options: Options) -> int:

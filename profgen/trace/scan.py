@@ -8,14 +8,14 @@ from typing import BinaryIO
 
 import numpy as np
 
-from profgen.arrays import U64, rows
+from profgen.base.arrays import U64, rows
 from profgen.options import Options
-from profgen.trace.address_space import AddressSpace
 from profgen.trace.counters import FIRST_CALL, Counters, Pairs
 from profgen.trace.formats import deliver_samples
-from profgen.trace.matching import BinaryMatcher
-from profgen.trace.relocator import Relocator
-from profgen.trace.sample_counter import SampleCounter
+from profgen.trace.mappings.address_space import AddressSpace
+from profgen.trace.mappings.matching import BinaryMatcher
+from profgen.trace.mappings.relocator import Relocator
+from profgen.trace.sinks.sample_counter import SampleCounter
 from profgen.trace.sites import Sites
 from profgen.trace.tally import Outcome
 from profgen.trace.target import Target

@@ -1,6 +1,6 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from profgen.trace.containers cimport Table
+from profgen.base.containers cimport HashMap
 
 cdef enum:
     EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
@@ -27,7 +27,7 @@ cdef class Sites:
     cdef list decoded
     cdef const uint64_t[::1] starts, ends, function_starts
     cdef Stretch* stretches
-    cdef Table kinds, callers, frame_edges
+    cdef HashMap kinds, callers, frame_edges
     cdef uint64_t low, span
 
     cdef Stretch* stretch(self, int64_t index) except NULL

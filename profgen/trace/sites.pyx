@@ -3,7 +3,7 @@
 
 from libc.stdlib cimport calloc, free
 
-from profgen.trace.containers cimport insert, lookup
+from profgen.base.containers cimport insert, lookup
 
 
 cdef inline int64_t last_at_most(const uint64_t* values, int64_t size, uint64_t wanted) noexcept:
@@ -23,7 +23,7 @@ cdef class Sites:
         self.starts, self.ends = code.bounds
         self.function_starts = function_starts
         self.decoded = []
-        self.kinds, self.callers, self.frame_edges = Table(), Table(), Table()
+        self.kinds, self.callers, self.frame_edges = HashMap(), HashMap(), HashMap()
         cdef int64_t count = self.starts.shape[0]
         self.stretches = <Stretch*>calloc(count + 1, sizeof(Stretch))
         if self.stretches == NULL:

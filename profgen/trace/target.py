@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from profgen.arrays import U64
+from profgen.base.arrays import U64
 from symbolizer.binary import Binary
-from symbolizer.code import CodeMap
-from symbolizer.layout import Layout
+from symbolizer.code.code_map import CodeMap
+from symbolizer.elf.layout import Layout
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.stdlib cimport bsearch, qsort
 from libc.string cimport memset
 
-from symbolizer.cursor cimport Cursor, read_sleb, read_uint, read_uleb, remaining, skip
+from profgen.base.cursor cimport Cursor, damaged, read_sleb, read_uint, read_uleb, remaining, skip
 from symbolizer.dwarf.forms cimport (
     FORM_IMPLICIT_CONST, VARIABLE_SIZE, Encoding, Value, fixed_size, read_value
 )
-from symbolizer.rows cimport append_row, first_row, row_count
+from profgen.base.rows cimport append_row, first_row, row_count
 
 
 cdef enum:
@@ -110,7 +110,7 @@ cdef inline int compile_steps(
         if attribute == 0 and form == 0:
             return 0
         if abbreviation.step_count == MAX_ATTRIBUTES or form > 0xFFFF:
-            raise ValueError(f"malformed abbreviation at offset {cursor.position:#x}")
+            raise damaged(f"malformed abbreviation at offset {cursor.position:#x}")
         step.constant = <int32_t>read_sleb(cursor) if form == FORM_IMPLICIT_CONST else 0
         step.form = form
         step.size = fixed_size(form, encoding)
@@ -160,7 +160,7 @@ cdef inline Abbreviation* find_abbreviation(Table* table, uint64_t code) except 
         &code, table.abbreviations, table.count, sizeof(Abbreviation), compare_codes
     )
     if found == NULL:
-        raise ValueError(f"an entry uses abbreviation {code}, which its unit lacks")
+        raise damaged(f"an entry uses abbreviation {code}, which its unit lacks")
     return <Abbreviation*>found
 
 

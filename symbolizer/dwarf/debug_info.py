@@ -7,14 +7,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from symbolizer.arrays import Addresses, Bytes, Indices, IntervalMap
-from symbolizer.debug_files import find_supplement
+from profgen.base.arrays import Addresses, Bytes, Indices
+from profgen.base.errors import reading
+from profgen.base.intervals import IntervalMap
 from symbolizer.dwarf.entries import RANGE, Description, Entries, Unit, read_aranges
 from symbolizer.dwarf.lines import LineTable, read_files
 from symbolizer.dwarf.overlaps import share_among_units
 from symbolizer.dwarf.split import Source, SplitUnits
-from symbolizer.elf import ElfFile
-from symbolizer.errors import reading
+from symbolizer.elf.debug_files import find_supplement
+from symbolizer.elf.file import ElfFile
 
 SECTIONS = ("info", "abbrev", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists")
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from symbolizer.arrays import Addresses, Bytes, Rows
+from profgen.base.arrays import Addresses, Bytes, Rows
 
 RANGE: np.dtype[np.void]  # start, end, owner
 SUBROUTINE: np.dtype[np.void]  # offset, parent, call_line, discriminator

@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
-"""Units (7.5.1) and the entries in them that describe code. Bad data raises ValueError."""
+"""Units (7.5.1) and the entries in them that describe code. Bad data raises DamagedFile."""
 
 cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
@@ -8,11 +8,11 @@ from sys import intern
 
 import numpy as np
 
-from symbolizer.cursor cimport Cursor, cursor_over, read_uint, read_uleb, remaining, seek, skip
+from profgen.base.cursor cimport Cursor, cursor_over, read_uint, read_uleb, remaining, seek, skip
 from symbolizer.dwarf.abbreviations cimport *
 from symbolizer.dwarf.forms cimport *
 from symbolizer.dwarf.ranges cimport Addressing, add_range, address_of, read_ranges
-from symbolizer.rows cimport append_row, first_row, resize, row_count
+from profgen.base.rows cimport append_row, first_row, resize, row_count
 
 cdef enum:
     TAG_INLINED_SUBROUTINE = 0x1D
@@ -26,6 +26,8 @@ cdef enum:
     MAX_REFERENCES = 16
     # List items that one pass over a unit may read, for each byte of the unit and of the lists.
     LIST_ITEMS_PER_BYTE = 8
+
+from profgen.base.errors import DamagedFile
 
 
 cdef struct Subroutine:
@@ -89,7 +91,7 @@ cdef class Unit:
             return False
         version = read_uint(cursor, 2)
         if not 2 <= version <= 5:
-            raise ValueError(f"the unit at offset {self.offset:#x} has DWARF version {version}")
+            raise DamagedFile(f"the unit at offset {self.offset:#x} has DWARF version {version}")
         encoding.version = version
         if version == 5:
             kind = read_uint(cursor, 1)
@@ -101,7 +103,7 @@ cdef class Unit:
         if kind in (UT_TYPE, UT_SPLIT_TYPE):
             return False
         if address_size != ADDRESS_SIZE:
-            raise ValueError(f"the unit at offset {self.offset:#x} has no 64-bit addresses")
+            raise DamagedFile(f"the unit at offset {self.offset:#x} has no 64-bit addresses")
         if kind in (UT_SKELETON, UT_SPLIT_COMPILE):
             self.dwo_id = read_uint(cursor, 8)
         self.table = self.sections.table_at(abbreviations, encoding)
@@ -315,7 +317,7 @@ cdef class Entries:
         try:
             unit.read_at(offset, &entry)
             found.absorb(unit, &entry)
-        except ValueError:
+        except DamagedFile:
             return 0  # a dangling reference costs one function its name, and no more
         self.follow(unit, entry.values[<int>SPECIFICATION], found)
         self.follow(unit, entry.values[<int>ABSTRACT_ORIGIN], found)

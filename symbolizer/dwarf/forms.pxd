@@ -3,8 +3,8 @@
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
-from symbolizer.cursor cimport (
-    Cursor, read_sleb, read_uint, read_uleb, seek, skip, skip_string
+from profgen.base.cursor cimport (
+    Cursor, damaged, read_sleb, read_uint, read_uleb, seek, skip, skip_string
 )
 
 
@@ -145,7 +145,7 @@ cdef inline int read_value(
     elif fixed_size(form, encoding) != VARIABLE_SIZE:
         value.number = read_uint(cursor, fixed_size(form, encoding))
     else:
-        raise ValueError(f"unknown attribute form {form:#x} at offset {cursor.position:#x}")
+        raise damaged(f"unknown attribute form {form:#x} at offset {cursor.position:#x}")
     return 0
 
 
@@ -154,7 +154,7 @@ cdef inline uint64_t read_slot(
 ) except? 0xFFFFFFFFFFFFFFFF:
     """Item `index` of the array of `size`-byte integers that starts at `base`."""
     if index > table.end:
-        raise ValueError(f"index {index} lies past the end of its table")
+        raise damaged(f"index {index} lies past the end of its table")
     seek(&table, base)
     skip(&table, index * size)
     return read_uint(&table, size)

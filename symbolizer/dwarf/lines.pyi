@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from symbolizer.arrays import Addresses, Bytes
+from profgen.base.arrays import Addresses, Bytes
 
 class LineTable:
     def __init__(self, data: Bytes, offset: int) -> None: ...

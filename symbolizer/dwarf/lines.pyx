@@ -1,11 +1,11 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
-"""Line number programs (6.2). Bad data raises ValueError."""
+"""Line number programs (6.2). Bad data raises DamagedFile."""
 
 from libc.stdint cimport int8_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
-from symbolizer.cursor cimport (
+from profgen.base.cursor cimport (
     Cursor, cursor_over, read_sleb, read_uint, read_uleb, remaining, seek, skip, skip_string
 )
 from symbolizer.dwarf.forms cimport (
@@ -13,7 +13,7 @@ from symbolizer.dwarf.forms cimport (
     string_at,
 )
 from symbolizer.dwarf.ranges cimport is_tombstone
-from symbolizer.rows cimport append_row, first_row, row_count
+from profgen.base.rows cimport append_row, first_row, row_count
 
 cdef enum:
     LNS_EXTENDED = 0
@@ -27,6 +27,8 @@ cdef enum:
     LNE_SET_DISCRIMINATOR = 4
     LNCT_PATH = 1
     LNCT_DIRECTORY_INDEX = 2
+
+from profgen.base.errors import DamagedFile
 
 
 cdef struct Header:
@@ -58,7 +60,7 @@ cdef Header read_header(Cursor section, uint64_t offset):
     header.encoding.offset_size = enter_contribution(&section, &cursor)
     cdef uint64_t version = read_uint(&cursor, 2)
     if not 2 <= version <= 5:
-        raise ValueError(f"the line table at offset {offset:#x} has version {version}")
+        raise DamagedFile(f"the line table at offset {offset:#x} has version {version}")
     header.encoding.version = version
     skip(&cursor, 2 if version == 5 else 0)  # sizes of addresses and of segment selectors
     cdef uint64_t length = read_uint(&cursor, header.encoding.offset_size)
@@ -70,7 +72,7 @@ cdef Header read_header(Cursor section, uint64_t offset):
     header.line_range = read_uint(&cursor, 1)
     header.opcode_base = read_uint(&cursor, 1)
     if header.line_range == 0 or header.opcode_base == 0:
-        raise ValueError(f"the line table at offset {offset:#x} has a malformed header")
+        raise DamagedFile(f"the line table at offset {offset:#x} has a malformed header")
     header.operand_counts = cursor.data + cursor.position
     skip(&cursor, header.opcode_base - 1)
     header.files = cursor
@@ -223,7 +225,7 @@ cdef list read_paths(Cursor* cursor, Encoding encoding, Cursor strings, Cursor l
             elif content == LNCT_PATH and value.form in (FORM_STRP, FORM_LINE_STRP):
                 path = string_at(strings if value.form == FORM_STRP else line_strings, value.number)
         if cursor.position == start:
-            raise ValueError(f"a line table has an empty path entry at offset {start:#x}")
+            raise DamagedFile(f"a line table has an empty path entry at offset {start:#x}")
         paths.append((path, directory))
     return paths
 

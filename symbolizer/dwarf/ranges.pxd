@@ -2,13 +2,13 @@
 
 from libc.stdint cimport UINT64_MAX, uint64_t
 
-from symbolizer.cursor cimport Cursor, read_uint, read_uleb, seek
+from profgen.base.cursor cimport Cursor, damaged, read_uint, read_uleb, seek
 from symbolizer.dwarf.abbreviations cimport HIGH_PC, LOW_PC, RANGES, Entry
 from symbolizer.dwarf.forms cimport (
     ADDRESS_SIZE, FORM_ADDR, FORM_ADDRX, FORM_ADDRX1, FORM_ADDRX4, FORM_GNU_ADDR_INDEX,
     FORM_LLVM_ADDRX_OFFSET, FORM_RNGLISTX, Encoding, Value, read_slot,
 )
-from symbolizer.rows cimport append_row
+from profgen.base.rows cimport append_row
 
 
 cdef enum:
@@ -72,7 +72,7 @@ cdef inline int add_range(bytearray found, uint64_t start, uint64_t end, uint64_
 
 cdef inline int spend(Addressing* unit) except -1:
     if unit.budget == 0:
-        raise ValueError("range lists are shared by implausibly many entries")
+        raise damaged("range lists are shared by implausibly many entries")
     unit.budget -= 1
     return 0
 
@@ -127,7 +127,7 @@ cdef inline int read_list(
             start = read_uint(&cursor, ADDRESS_SIZE)
             end = start + read_uleb(&cursor)
         else:
-            raise ValueError(f"unknown range list item {kind} at offset {cursor.position:#x}")
+            raise damaged(f"unknown range list item {kind} at offset {cursor.position:#x}")
         add_range(found, start, end, owner)
 
 

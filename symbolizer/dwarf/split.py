@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symbolizer.arrays import Bytes
-from symbolizer.debug_files import folders_of
+from profgen.base.arrays import Bytes
+from profgen.base.errors import DamagedFile, ProfgenError, reading
 from symbolizer.dwarf.entries import Entries, Unit
-from symbolizer.elf import ElfFile
-from symbolizer.errors import BinaryError, reading
+from symbolizer.elf.debug_files import folders_of
+from symbolizer.elf.file import ElfFile
 
 SECTIONS = ("info", "abbrev", "str", "str_offsets", "rnglists")
 # The columns of a package's index (7.3.5.3), by its version. Version 2 is the GNU form.
@@ -40,11 +40,11 @@ class Package:
         elf = ElfFile(path)
         index = elf.read(".debug_cu_index")
         if not index:
-            raise BinaryError(f"{path}: not a DWARF package; make one with llvm-dwp or dwp")
+            raise ProfgenError(f"{path}: not a DWARF package; make one with llvm-dwp or dwp")
         self.path = path
         self._sections = {name: memoryview(data) for name, data in _read_sections(elf).items()}
         if len(self._sections["info"]) >= 1 << 32:
-            raise BinaryError(
+            raise ProfgenError(
                 f"{path}: holds over 4 GiB of units, more than its index can address;"
                 " use the .dwo files instead"
             )
@@ -54,10 +54,10 @@ class Package:
     def _read_index(self, index: Bytes) -> None:
         version, columns, units, slots = np.frombuffer(index, "<u4", 4).tolist()
         if version not in COLUMNS:
-            raise ValueError(f"unknown version {version}")
+            raise DamagedFile(f"unknown version {version}")
         table_size = (2 * units + 1) * columns
         if 16 + 12 * slots + 4 * table_size > len(index):
-            raise ValueError("it ends too early")
+            raise DamagedFile("it ends too early")
         signatures = np.frombuffer(index, "<u8", slots, 16).tolist()
         rows = np.frombuffer(index, "<u4", slots, 16 + 8 * slots).tolist()
         table = np.frombuffer(index, "<u4", table_size, 16 + 12 * slots).reshape(-1, columns)

@@ -8,7 +8,7 @@ from dataclasses import fields
 import pytest
 
 import profgen
-from profgen import progress
+from profgen.base import progress
 from profgen.cli.main import main
 from profgen.options import Options, flag_of
 from tests.samples import CHAIN, DEMO, expected, maps_and_samples

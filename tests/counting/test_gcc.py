@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import profgen as library
-from profgen.counting.gcc_sparse import warm_missed_lines
+from profgen.counting.gcc.sparse import warm_missed_lines
+from profgen.model.sample import SampleProfile
 from profgen.profile import model_of
 from tests.support import TOOLS, profgen, run, tool
-from writers.model import SampleProfile
 
 PROGRAMS = Path(__file__).parent / "programs"
 ROUNDS = 700

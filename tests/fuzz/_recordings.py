@@ -5,11 +5,12 @@ from contextlib import suppress
 from functools import cache
 
 from profgen import ProfgenError
+from profgen.base.file_kinds import HEAD_SIZE
 from profgen.options import Options
 from profgen.trace.belonging import check_belonging
-from profgen.trace.formats import HEAD_SIZE, deliver_samples
-from profgen.trace.page_counter import PageCounter
+from profgen.trace.formats import deliver_samples
 from profgen.trace.scan import Scan
+from profgen.trace.sinks.page_counter import PageCounter
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
 from tests.samples import DEMO, PID, Exec, Fork, Sample, maps_and_samples, moved

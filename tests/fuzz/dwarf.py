@@ -5,11 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
+from profgen.base.errors import DamagedFile
 from symbolizer.dwarf.debug_info import SECTIONS
 from symbolizer.dwarf.entries import Entries, read_aranges
 from symbolizer.dwarf.lines import LineTable, read_files
 from symbolizer.dwarf.overlaps import nest_entries, share_among_units
-from symbolizer.elf import ElfFile
+from symbolizer.elf.file import ElfFile
 from tests.support import TESTDATA
 
 NAMES = (*SECTIONS, "line", "aranges")
@@ -33,10 +34,10 @@ def run(data):
         # A buffer of its own lets the sanitizer see a read past the section.
         sections[name] = np.frombuffer(data[position : position + size], np.uint8).copy()
         position += size
-    with suppress(ValueError):
+    with suppress(DamagedFile):
         share_among_units(read_aranges(sections["aranges"]))
     read_lines(sections, 0, np.arange(0, 1 << 23, 1 << 18, dtype=np.uint64))
-    with suppress(ValueError):
+    with suppress(DamagedFile):
         entries = Entries(sections, is_split, Entries(sections))
         for unit in entries.units:
             if is_split:
@@ -48,7 +49,7 @@ def run(data):
 
 
 def read_lines(sections, offset, addresses):
-    with suppress(ValueError):
+    with suppress(DamagedFile):
         LineTable(sections["line"], offset).look_up(addresses)
-    with suppress(ValueError):
+    with suppress(DamagedFile):
         read_files(sections["line"], offset, sections["str"], sections["line_str"])

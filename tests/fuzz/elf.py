@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from profgen.base.errors import ProfgenError
 from symbolizer.binary import Binary
-from symbolizer.errors import BinaryError
 from tests.support import TESTDATA
 
 FIXTURES = TESTDATA / "symbolizer"
@@ -31,7 +31,7 @@ def run(data):
     original = FILES[sum(data[:1]) % len(FILES)]
     damaged = Path(scratch().name) / original.relative_to(FIXTURES)
     damaged.write_bytes(data[1:])
-    with suppress(BinaryError):
+    with suppress(ProfgenError):
         ask_everything(Binary(str(damaged.with_name("app"))))
     shutil.copy(original, damaged)
 

@@ -2,10 +2,9 @@
 
 from contextlib import suppress
 
-from profgen.errors import ProfgenError
-from profgen.instr.reader import read_instr_profile
+from profgen.base.errors import ProfgenError
+from profgen.merging.instr.merger import read_instr_profile
 from tests.instr.cases import DAMAGED, GOOD, through_indexed
-from writers.errors import EncodingError
 from writers.instr.text import encode_text
 
 
@@ -20,5 +19,5 @@ def run(data: bytes) -> None:
     except ProfgenError:
         return
     assert through_indexed(profile).records.keys() == profile.records.keys()
-    with suppress(EncodingError):
+    with suppress(ProfgenError):
         encode_text(profile)

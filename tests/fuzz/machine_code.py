@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from symbolizer.code import CodeMap, CodeSection
-from symbolizer.elf import ElfFile
+from symbolizer.code.code_map import CodeMap, CodeSection
+from symbolizer.elf.file import ElfFile
 from tests.support import TESTDATA
 
 

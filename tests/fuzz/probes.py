@@ -4,8 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from symbolizer.elf import ElfFile
-from symbolizer.probe_records import read_descriptors, read_records
+from profgen.base.errors import DamagedFile
+from symbolizer.elf.file import ElfFile
+from symbolizer.probes.records import read_descriptors, read_records
 from tests.support import TESTDATA
 
 
@@ -19,10 +20,10 @@ def run(data):
     # A buffer of exactly this size lets the sanitizer see a read past its end.
     section = np.frombuffer(data, np.uint8).copy()
     first_guid = int.from_bytes(data[:8], "little")
-    with suppress(ValueError):
+    with suppress(DamagedFile):
         assert np.all(read_descriptors(section)["name_end"] <= len(data))
     for wanted in (None, {first_guid}):
-        with suppress(ValueError):
+        with suppress(DamagedFile):
             records, probes = read_records(section, wanted, {first_guid: 0x1000})
             assert np.all(records["parent"] < np.arange(len(records)))
             assert np.all((probes["record"] >= 0) & (probes["record"] < len(records)))

@@ -2,10 +2,11 @@
 
 import logging
 
-from profgen.errors import ProfgenError
-from profgen.readers.sample import is_sample_profile, read_sample_profile
+from profgen.base.errors import ProfgenError
+from profgen.base.file_kinds import file_kind
+from profgen.readers.sample.reader import read_sample_profile
 from tests.profiles import PROFILES, read
-from writers.formats import encode
+from writers.sample.formats import encode
 
 logging.getLogger("profgen").addHandler(logging.NullHandler())
 
@@ -23,7 +24,7 @@ def seeds() -> list[bytes]:
 
 
 def run(data: bytes) -> None:
-    is_sample_profile(data[:4096])
+    file_kind(data[:4096])
     try:
         profile = read_sample_profile(data, "input")
     except ProfgenError:

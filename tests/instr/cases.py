@@ -1,6 +1,6 @@
 """The committed instrumentation profiles, and ways to look at one."""
 
-from profgen.instr.reader import read_instr_profile
+from profgen.merging.instr.merger import read_instr_profile
 from tests.support import TESTDATA
 from writers.instr.indexed import encode_indexed
 from writers.instr.text import encode_text

@@ -2,8 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.errors import ProfgenError
-from profgen.instr.reader import is_instr_profile, read_instr_profile
+from profgen.base.errors import ProfgenError
+from profgen.base.file_kinds import INSTR_KINDS, file_kind
+from profgen.merging.instr.merger import read_instr_profile
+from profgen.model.instr import MAX_COUNTER, Flag, InstrProfile, Record, ValueKind
 from tests.instr.cases import (
     GOOD,
     INDEXED,
@@ -15,9 +17,7 @@ from tests.instr.cases import (
     parse,
     through_indexed,
 )
-from writers.errors import EncodingError
 from writers.instr.indexed import encode_indexed
-from writers.instr.model import MAX_COUNTER, Flag, InstrProfile, Record, ValueKind
 from writers.instr.text import encode_text
 
 NAMES = sorted(path.stem for path in GOOD.iterdir())
@@ -70,7 +70,7 @@ def test_the_default_version_suits_the_compiler(name, version):
 
 @pytest.mark.parametrize(("name", "version"), [("mcdc", 10), ("vtable", 11), ("temporal", 9)])
 def test_a_version_that_would_lose_data_is_refused(name, version):
-    with pytest.raises(EncodingError, match=f"choose {version + 1} or later"):
+    with pytest.raises(ProfgenError, match=f"choose {version + 1} or later"):
         encode_indexed(load(good(f"clang22-{name}")), version)
 
 
@@ -107,7 +107,7 @@ def test_text_as_editors_save_it(name, change):
 def test_names_that_look_like_something_else():
     profile = parse("a:1:2\n0x10\n1\n5\n$s4main\n1\n1\n6\n")
     assert counters(profile) == {"a:1:2": [5], "$s4main": [6]}
-    assert not is_instr_profile(b"main:16:5\n 1: 5\n")
+    assert file_kind(b"main:16:5\n 1: 5\n") not in INSTR_KINDS
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_faulty_text(text, message):
 
 
 def test_a_name_that_text_cannot_hold():
-    with pytest.raises(EncodingError, match="write an indexed profile"):
+    with pytest.raises(ProfgenError, match="write an indexed profile"):
         encode_text(InstrProfile({("a\nb", 1): Record([1])}))
 
 

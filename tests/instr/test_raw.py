@@ -4,15 +4,16 @@ import zlib
 import numpy as np
 import pytest
 
-from profgen.errors import ProfgenError
-from profgen.instr import decoded
-from profgen.instr.part import Damage
-from profgen.instr.raw import read_raw
-from profgen.instr.raw_header import read_header, record_type
-from profgen.instr.reader import is_instr_profile, read_instr_profile, read_parts
-from profgen.instr.sections import read_names
+from profgen.base.errors import DamagedFile, ProfgenError
+from profgen.base.file_kinds import INSTR_KINDS, file_kind
+from profgen.merging.instr.merger import read_instr_profile
+from profgen.readers.instr import decoded
+from profgen.readers.instr.raw.header import read_header, record_type
+from profgen.readers.instr.raw.reader import read_raw
+from profgen.readers.instr.reader import read_parts
+from profgen.readers.instr.sections import read_names
 from tests.instr.cases import DAMAGED, GOOD, as_text, counters, expected, good, load
-from writers.binary import uleb
+from writers.sample.binary import uleb
 
 NAMES = sorted(path.stem for path in GOOD.iterdir())
 
@@ -23,7 +24,7 @@ def read(data):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_reads_as_the_llvm_profdata_of_its_release(name):
-    assert is_instr_profile(good(name).read_bytes()[:8])
+    assert file_kind(good(name).read_bytes()[:8]) in INSTR_KINDS
     assert as_text(load(good(name))) == expected(name)
 
 
@@ -149,5 +150,5 @@ def test_old_modules_are_forgotten(monkeypatch):
 def test_names_that_unpack_to_far_too_much_are_refused():
     packed = zlib.compress(bytes(64 << 20))
     chunk = uleb(64 << 20) + uleb(len(packed)) + packed
-    with pytest.raises(Damage, match="claim to hold"):
+    with pytest.raises(DamagedFile, match="claim to hold"):
         list(read_names(chunk, 0, len(chunk)))

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.instr.decoded import Decoded
-from profgen.instr.reader import read_parts
-from profgen.instr.total import Total
+from profgen.base.names import guid
+from profgen.merging.instr.total import Total
+from profgen.model.instr import MAX_COUNTER
+from profgen.readers.instr.decoded import Decoded
+from profgen.readers.instr.reader import read_parts
 from tests.instr.cases import INDEXED, RULES, counters, expected, good, load, parse
 from tests.support import llvm, run
-from writers.instr.model import MAX_COUNTER
-from writers.model import guid
 
 A, B = RULES / "a.proftext", RULES / "b.proftext"
 HOT, WARM = 2**64 - 1, 2**64 - 2

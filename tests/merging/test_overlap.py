@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from profgen.base.errors import ProfgenError
 from profgen.cli.main import main
-from profgen.errors import ProfgenError
 from profgen.merging.overlap import overlap
 from tests.instr.cases import DAMAGED, INDEXED, good
 from tests.support import llvm, run

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
+from profgen.base.names import guid
 from tests.support import llvm, run
-from writers.model import guid
 
 ONE = "main:30:2\n 1: 10 f:4\n 2: f:20\n  1: 20\n"
 OTHER = "g:7:7\n 1: 7\nmain:3:1\n 1: 1 g:1\n 2: f:2\n  3: 2\n"

@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 
 import profgen
 from profgen import ProfgenError
-from profgen.readers.leb128 import decode_numbers
-from profgen.readers.sample import is_sample_profile, read_sample_profile
+from profgen.base.file_kinds import SAMPLE_FORMATS, file_kind
+from profgen.model.sample import MAX_COUNT
+from profgen.model.sample_format import SECTION_ENTRY
+from profgen.readers.sample.leb128 import decode_numbers
+from profgen.readers.sample.reader import read_sample_profile
 from tests.profiles import KINDS, PROFILES, contents, parse, read
 from tests.support import TESTDATA, llvm, run
-from writers.binary import uleb
-from writers.formats import encode
-from writers.layout import SECTION_ENTRY
-from writers.model import MAX_COUNT
+from writers.sample.binary import uleb
+from writers.sample.formats import encode
 
 FILES = {f"{kind}.{format}": kind for kind in KINDS for format in ("text", "extbinary")}
 FILES |= {f"lines.{variant}": "lines" for variant in ("binary", "compressed", "split")}
@@ -23,7 +24,7 @@ FILES |= {"lines.md5": "md5", "md5.text": "md5", "vtables.source": "vtables"}
 
 @pytest.mark.parametrize(("name", "kind"), FILES.items())
 def test_llvms_file_is_written_back_as_its_text(name, kind):
-    assert is_sample_profile((PROFILES / name).read_bytes()[:4096])
+    assert file_kind((PROFILES / name).read_bytes()[:4096]) in SAMPLE_FORMATS
     assert encode(read(name), "text") == (PROFILES / f"{kind}.text").read_bytes()
 
 
@@ -67,7 +68,7 @@ def test_numbers_stop_before_a_bad_one(numbers, bad):
 )
 def test_text_as_editors_save_it(saved):
     text = saved((PROFILES / "nested.text").read_text())
-    assert is_sample_profile(text.encode()[:4096])
+    assert file_kind(text.encode()[:4096]) in SAMPLE_FORMATS
     assert contents(parse(text)) == contents(read("nested.text"))
 
 
@@ -155,10 +156,10 @@ def test_the_table_that_llvm_leaves_in_a_pipe():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_other_files_are_named(data, cause):
-    assert not is_sample_profile(data)
+    assert file_kind(data) not in SAMPLE_FORMATS
     with pytest.raises(ProfgenError, match=cause):
         read_sample_profile(data, "a")
 
 
 def test_a_first_line_longer_than_the_head():
-    assert is_sample_profile((b"[" + b"main:1 @ " * 1000)[:4096])
+    assert file_kind((b"[" + b"main:1 @ " * 1000)[:4096]) in SAMPLE_FORMATS

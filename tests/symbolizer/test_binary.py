@@ -9,10 +9,11 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from symbolizer import debug_files, elf
+from profgen.base.errors import ProfgenError
 from symbolizer.binary import Binary
-from symbolizer.errors import BinaryError
-from symbolizer.layout import Segment
+from symbolizer.elf import debug_files
+from symbolizer.elf import file as elf
+from symbolizer.elf.layout import Segment
 from tests.support import ROOT, TESTDATA, run, tool
 from tests.symbolizer.fixtures import FIXTURES, address_of, copy_of, fixture, stacks, uint
 
@@ -20,7 +21,7 @@ BAD = TESTDATA / "bad-traces"
 
 
 def refusal(path, *arguments):
-    with pytest.raises(BinaryError) as caught:
+    with pytest.raises(ProfgenError) as caught:
         stacks(Binary(str(path), *(each and str(each) for each in arguments)))
     assert "\n" not in str(caught.value)
     return str(caught.value)
@@ -142,7 +143,7 @@ def test_flow_sensitive_and_probe_binaries_are_recognised():
     assert not fixture("clang").flow_sensitive
     assert not fixture("clang").uses_probes
     assert not fixture("clang-probes", use_probes=False).uses_probes
-    with pytest.raises(BinaryError, match="no debug info"):
+    with pytest.raises(ProfgenError, match="no debug info"):
         fixture("clang-probes-no-dwarf", use_probes=False)
 
 

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symbolizer.code import CodeMap, CodeSection
-from symbolizer.disassembler import Disassembler
-from symbolizer.kinds import Kind
+from symbolizer.code.code_map import CodeMap, CodeSection
+from symbolizer.code.disassembler import Disassembler
+from symbolizer.code.kinds import Kind
 from tests.support import llvm, run
 from tests.symbolizer.fixtures import all_instructions, fixture, uint
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symbolizer.discriminators import base_discriminator, duplication_factor, probe_index
+from symbolizer.dwarf.discriminators import base_discriminator, duplication_factor, probe_index
 
 
 def field(value):

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
+from profgen.base.names import guid
 from symbolizer.binary import Binary
 from symbolizer.functions import Functions
-from symbolizer.names import SYMBOL_SUFFIXES, canonical_name, guid
+from symbolizer.names import SYMBOL_SUFFIXES, canonical_name
 from tests.support import run, tool
 from tests.symbolizer.fixtures import FIXTURES, address_of, fixture
 

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profgen.base.errors import DamagedFile, ProfgenError
+from profgen.base.names import guid
 from symbolizer.binary import Binary
-from symbolizer.errors import BinaryError
-from symbolizer.names import guid
-from symbolizer.probe_records import read_descriptors, read_records
+from symbolizer.probes.records import read_descriptors, read_records
 from tests.symbolizer.fixtures import address_of, copy_of, fixture, sleb, uint, uleb
 
 WORK = bytes.fromhex("67e92c8765a9bc7f 0301 018004 028006 048006 03 907c89027d779170 0100 01807a")
@@ -51,7 +51,7 @@ def test_round_trip(tree):
         probes,
     ]
     assert [len(rows) for rows in read_records(data, set(), {})] == [0, 0]
-    with pytest.raises(ValueError, match="ends too early"):
+    with pytest.raises(DamagedFile, match="ends too early"):
         read_records(data[:-1], None, {})
 
 
@@ -72,9 +72,9 @@ def test_deep_nesting_needs_no_stack():
 
 
 def test_huge_counts_allocate_nothing():
-    with pytest.raises(ValueError, match="ends too early"):
+    with pytest.raises(DamagedFile, match="ends too early"):
         read_records(uint(1, 8) + uleb(2**60) + uleb(2**60), None, {})
-    with pytest.raises(ValueError, match="ends too early"):
+    with pytest.raises(DamagedFile, match="ends too early"):
         read_descriptors(bytes(16) + uleb(2**60))
 
 
@@ -99,5 +99,5 @@ def test_record_without_descriptor(tmp_path):
     descriptor = data.index(b"\x06_start") - 16
     app.write_bytes(data[:descriptor] + bytes(8) + data[descriptor + 8 :])
     binary = Binary(str(app))
-    with pytest.raises(BinaryError, match=f"no name for GUID {guid('_start')}"):
+    with pytest.raises(ProfgenError, match=f"no name for GUID {guid('_start')}"):
         binary.load_probes(binary.functions.owners)

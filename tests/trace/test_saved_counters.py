@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import profgen
-from profgen.arrays import rows
+from profgen.base.arrays import rows
 from profgen.cli.main import main
 from profgen.trace.counters import EMPTY_CONTEXT, Counters, CounterSum, Pairs
 from profgen.trace.saved_counters import CountersParser, format_counters

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from profgen.views.names import hints, readable
-from profgen.views.queries import matching
-from writers.model import guid
+from profgen.base.names import guid
+from profgen.views.analysis.names import hints, readable
+from profgen.views.analysis.queries import matching
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from profgen.errors import ProfgenError
-from profgen.views.show_instr import show_instr
+from profgen.base.errors import ProfgenError
+from profgen.views.terminal.instr import show_instr
 from tests.instr.cases import DAMAGED, INDEXED, RULES, good, load
 from tests.support import llvm, run
 

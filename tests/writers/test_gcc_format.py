@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from writers.errors import EncodingError
-from writers.gcc import encode_gcc
-from writers.model import FunctionSamples, SampleProfile
+from profgen.base.errors import ProfgenError
+from profgen.model.sample import FunctionSamples, SampleProfile
+from writers.sample.gcc import encode_gcc
 
 
 class Reader:
@@ -110,5 +110,5 @@ def test_names_that_older_releases_cannot_tell_apart_are_merged():
 
 
 def test_unknown_version():
-    with pytest.raises(EncodingError, match="2 for GCC 12 to 15"):
+    with pytest.raises(ProfgenError, match="2 for GCC 12 to 15"):
         encode_gcc(SampleProfile(), 4)

@@ -5,13 +5,14 @@ from hypothesis import given, reject
 from hypothesis import strategies as st
 
 import profgen
-from profgen.readers.sample import read_sample_profile
+from profgen.base.errors import ProfgenError
+from profgen.base.names import guid
+from profgen.model.sample import MAX_COUNT, FunctionSamples, SampleProfile
+from profgen.model.sample_format import SECTION_ENTRY
+from profgen.readers.sample.reader import read_sample_profile
 from tests.profiles import KINDS, PROFILES, any_names, chain, contents, parse, profiles, read
 from tests.support import llvm, run
-from writers.errors import EncodingError
-from writers.formats import encode
-from writers.layout import SECTION_ENTRY
-from writers.model import MAX_COUNT, FunctionSamples, SampleProfile, guid
+from writers.sample.formats import encode
 
 FORMATS = ("extbinary", "binary", "text")
 METADATA_ENTRY = 18 + 6 * SECTION_ENTRY.size
@@ -99,7 +100,7 @@ def test_text_holds_a_name_in_every_place_or_refuses_it(name, flat):
     context = ((name, (1, 0)),) * 2 * flat + ((name, (0, 0)),)
     try:
         assert_text_round_trip(SampleProfile({context: top}, flat_contexts=flat))
-    except EncodingError:
+    except ProfgenError:
         reject()
 
 
@@ -135,13 +136,13 @@ def test_what_no_format_holds_is_refused_and_leaves_the_output(format, spoil, ca
 
 def test_a_context_with_an_empty_caller_is_refused():
     context = (("", (1, 0)), ("f", (0, 0)))
-    with pytest.raises(EncodingError, match="empty"):
+    with pytest.raises(ProfgenError, match="empty"):
         encode(SampleProfile({context: FunctionSamples("f")}, flat_contexts=True), "extbinary")
 
 
 @pytest.mark.parametrize("name", ["probes.text", "flat.text", "lines.md5"])
 def test_binary_refuses_what_it_would_lose(name):
-    with pytest.raises(EncodingError, match="use extbinary"):
+    with pytest.raises(ProfgenError, match="use extbinary"):
         encode(read(name), "binary")
 
 
@@ -161,5 +162,5 @@ def test_depth_is_limited_in_text_only():
     profile = chain(100_000)
     profile.preinlined = True
     assert sum(1 for _ in again(profile, "extbinary").walk()) == 100_000
-    with pytest.raises(EncodingError, match="levels of inlining"):
+    with pytest.raises(ProfgenError, match="levels of inlining"):
         encode(profile, "text")

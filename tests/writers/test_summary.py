@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profgen.model.sample import MAX_COUNT
+from profgen.model.summary import CUTOFFS, cutoff_entries, summarize, summarize_functions
 from tests.profiles import parse
-from writers.model import MAX_COUNT
-from writers.summary import CUTOFFS, cutoff_entries, summarize, summarize_functions
 
 
 @given(st.lists(st.integers(0, 50) | st.integers(0, MAX_COUNT), max_size=30))

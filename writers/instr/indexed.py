@@ -7,14 +7,15 @@ import zlib
 from collections import defaultdict
 from itertools import chain
 
-from writers.binary import uleb
-from writers.errors import EncodingError
-from writers.instr.model import Flag, InstrProfile, Record, ValueKind, hottest_values
-from writers.layout import U64
-from writers.model import MAX_COUNT, guid, name_bytes
-from writers.summary import cutoff_entries
+from profgen.base.errors import ProfgenError
+from profgen.base.file_kinds import INDEXED_MAGIC
+from profgen.base.names import guid, name_bytes
+from profgen.model.instr import Flag, InstrProfile, Record, ValueKind, hottest_values
+from profgen.model.sample import MAX_COUNT
+from profgen.model.sample_format import U64
+from profgen.model.summary import cutoff_entries
+from writers.sample.binary import uleb
 
-MAGIC = b"\xfflprofi\x81"
 VERSIONS = range(5, 14)
 
 # The first version with each part.
@@ -48,7 +49,7 @@ def encode_indexed(profile: InstrProfile, version: int) -> bytes:
         if contents and since in offsets:
             offsets[since] = len(out)
             out += contents
-    header = MAGIC + _words(profile.flags.value | version, 0, 0, table, *offsets.values())
+    header = INDEXED_MAGIC + _words(profile.flags.value | version, 0, 0, table, *offsets.values())
     out[: len(header)] = header
     return bytes(out)
 
@@ -68,10 +69,10 @@ def oldest_version(profile: InstrProfile) -> tuple[int, str]:
 def _check_version(profile: InstrProfile, version: int) -> None:
     if version not in VERSIONS:
         choices = f"{VERSIONS[0]} to {VERSIONS[-1]}"
-        raise EncodingError(f"cannot write indexed version {version}; choose from {choices}")
+        raise ProfgenError(f"cannot write indexed version {version}; choose from {choices}")
     oldest, lacking = oldest_version(profile)
     if version < oldest:
-        raise EncodingError(
+        raise ProfgenError(
             f"indexed version {version} cannot hold {lacking}; choose {oldest} or later"
         )
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from writers.errors import EncodingError
-from writers.instr.model import Flag, InstrProfile, Record, ValueKind, hottest_values, value_label
-from writers.model import name_bytes
+from profgen.base.errors import ProfgenError
+from profgen.base.names import name_bytes
+from profgen.model.instr import Flag, InstrProfile, Record, ValueKind, hottest_values, value_label
 
 UNFIT_NAME = re.compile(r"^[#: \t]|[\r\n]|[ \t]$")
 
@@ -27,7 +27,7 @@ def encode_text(profile: InstrProfile) -> bytes:
     names = profile.names_by_guid()
     for name in names.values():
         if UNFIT_NAME.search(name):
-            raise EncodingError(f"text cannot hold the name {name!r}; write an indexed profile")
+            raise ProfgenError(f"text cannot hold the name {name!r}; write an indexed profile")
     lines = list(_header(profile, names))
     for (name, function_hash), record in profile.sorted_records():
         lines += [name, "# Func Hash:", str(function_hash), *_record(record, names), ""]

@@ -11,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 from symbolizer.dwarf.debug_info import SECTIONS
 from symbolizer.dwarf.entries import Entries, read_aranges
 from symbolizer.dwarf.lines import LineTable, read_files
-from symbolizer.elf import ElfFile
+from symbolizer.elf.file import ElfFile
 from tests.symbolizer.fixtures import FIXTURES
 
 # pyelftools reads neither zstd, nor split units, nor LLVM's own address form, and has no rule

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symbolizer.arrays import IntervalMap
+from profgen.base.errors import DamagedFile
+from profgen.base.intervals import IntervalMap
 from symbolizer.dwarf.entries import RANGE, Entries
 from symbolizer.dwarf.lines import LineTable
 from symbolizer.dwarf.overlaps import nest_entries, share_among_units
@@ -53,7 +54,7 @@ def test_every_kind_of_range_list_item():
 
 
 def test_index_outside_the_address_pool():
-    with pytest.raises(ValueError, match="past the end"):
+    with pytest.raises(DamagedFile, match="past the end"):
         ranges_from(b"\x01" + uleb(2**61), [100])
 
 
@@ -61,7 +62,7 @@ def test_one_list_shared_by_all_entries_is_refused():
     abbreviations = {1: (SUBPROGRAM, 0, RANGES, SEC_OFFSET)}
     lists = b"\x04\x01\x02" * 10_000 + b"\0"
     entries = one_unit(abbreviations, (b"\x01" + bytes(4)) * 10_000, rnglists=lists)
-    with pytest.raises(ValueError, match="implausibly many"):
+    with pytest.raises(DamagedFile, match="implausibly many"):
         entries.units[0].subroutines(False)
 
 

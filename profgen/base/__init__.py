@@ -1,0 +1,1 @@
+"""What every package needs: errors, files and their kinds, arrays, and the kernels' tools."""

@@ -1,0 +1,114 @@
+"""Array types, and grouping and expanding columns of numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+U64: TypeAlias = NDArray[np.uint64]
+Addresses: TypeAlias = U64
+Indices: TypeAlias = NDArray[np.intp]
+Flags: TypeAlias = NDArray[np.bool_]
+Column: TypeAlias = NDArray[Any]
+Rows: TypeAlias = NDArray[np.void]
+Bytes: TypeAlias = bytes | memoryview
+Number = TypeVar("Number", bound=np.generic)
+
+
+def as_addresses(values: object) -> Addresses:
+    return np.ascontiguousarray(values, np.uint64)
+
+
+def distinct(values: NDArray[Number]) -> NDArray[Number]:
+    """Ascending. np.unique would hash them, and import numpy.ma, which takes longer than this."""
+    ordered = np.sort(values)
+    return np.delete(ordered, np.flatnonzero(ordered[1:] == ordered[:-1]))
+
+
+def among(values: NDArray[Number], candidates: NDArray[Number]) -> Flags:
+    """np.isin, without its call of np.unique."""
+    ordered = np.sort(candidates)
+    return np.searchsorted(ordered, values, "right") > np.searchsorted(ordered, values)
+
+
+def groups(keys: Indices) -> Iterator[tuple[int, Indices]]:
+    """Each distinct key but -1, ascending, with the positions that hold it."""
+    order = np.argsort(keys, kind="stable")
+    for positions in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
+        if len(positions) and keys[positions[0]] >= 0:
+            yield int(keys[positions[0]]), positions
+
+
+def group(keys: Sequence[Column]) -> tuple[list[Column], Indices]:
+    """The distinct rows of `keys` in ascending order, and for each row which of them it is."""
+    order, is_first = _sort(keys)
+    groups = np.empty(len(order), np.intp)
+    groups[order] = np.cumsum(is_first) - 1
+    return [key[order[is_first]] for key in keys], groups
+
+
+def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> list[Column]:
+    """The distinct rows of `keys` in ascending order, then the sum (or `how`) of their counts."""
+    order, is_first = _sort(keys)
+    starts = np.flatnonzero(is_first)
+    return [*(key[order[starts]] for key in keys), how.reduceat(counts[order], starts)]
+
+
+def ordered(keys: Sequence[Column]) -> Indices:
+    """The indices that sort the rows of `keys`, stably."""
+    return _sort(keys)[0]
+
+
+def runs(column: Column) -> list[Column]:
+    """For each run of equal values: the value, where it starts and where it stops."""
+    starts = np.flatnonzero(_differs(column))
+    return [column[starts], starts, np.append(starts, len(column))[1:]]
+
+
+def _differs(column: Column) -> NDArray[np.bool_]:
+    """Whether each value differs from the one before it. The first does."""
+    result = np.ones(len(column), bool)
+    np.not_equal(column[1:], column[:-1], out=result[1:])
+    return result
+
+
+def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
+    """The order of the rows, and which of them, so ordered, differ from the one before."""
+    size = len(keys[0])
+    spans = [(key.min(), (int(key.max()) - int(key.min())).bit_length()) for key in keys if size]
+    index_bits = size.bit_length()
+    if not size or sum(bits for _, bits in spans) + index_bits > 64:
+        order = np.lexsort(keys[::-1])
+        return order, np.logical_or.reduce([_differs(key[order]) for key in keys])
+    # Sorting plain numbers is ten times as fast, so each row is packed into one, with its index.
+    packed = np.zeros(size, np.uint64)
+    for key, (least, bits) in zip(keys, spans, strict=True):
+        packed <<= bits
+        packed |= (key - least).astype(np.uint64, copy=False)
+    packed <<= index_bits
+    packed |= np.arange(size, dtype=np.uint64)
+    packed.sort()
+    is_first = _differs(packed >> index_bits)
+    packed &= (1 << index_bits) - 1
+    return packed.view(np.intp), is_first
+
+
+def rows(columns: Iterable[Column]) -> zip[tuple[Any, ...]]:
+    """Row by row, as Python numbers."""
+    return zip(*(column.tolist() for column in columns), strict=True)
+
+
+def expand(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """All members of the half-open intervals: which interval each is from, and its value."""
+    lengths = np.maximum(stops - starts, 0)
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    return owners, np.arange(len(owners)) + (starts - np.cumsum(lengths) + lengths)[owners]
+
+
+def within(addresses: U64, firsts: U64, lasts: U64) -> tuple[Indices, Indices]:
+    """The slice of the sorted `addresses` that each inclusive range covers."""
+    starts = np.searchsorted(addresses, firsts)
+    return starts, np.maximum(np.searchsorted(addresses, lasts, "right"), starts)

@@ -1,0 +1,66 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""The hash table and the growing array that kernels share. Neither needs the GIL."""
+
+from libc.stdlib cimport calloc, free, realloc
+
+import numpy as np
+
+
+cdef class HashMap:
+    """Open addressing, from two 64-bit keys to a non-zero value."""
+
+    def __cinit__(self):
+        self.resize(256)
+
+    def __dealloc__(self):
+        free(self.slots)
+
+    cdef int resize(self, uint64_t capacity) except -1 nogil:
+        cdef Slot* slots = <Slot*>calloc(capacity, sizeof(Slot))
+        cdef Slot* old
+        cdef uint64_t index
+        if slots == NULL:
+            raise MemoryError
+        for index in range(self.mask + 1 if self.size else 0):
+            old = self.slots + index
+            if old.value:
+                probe(slots, capacity - 1, old.first, old.second)[0] = old[0]
+        free(self.slots)
+        self.slots = slots
+        self.mask = capacity - 1
+        return 0
+
+    cdef int clear(self) except -1 nogil:
+        self.size = 0
+        return self.resize(256)
+
+    cdef object counts(self):
+        """Three rows: the first keys, the second keys, and what add_count has added up."""
+        result = np.empty((3, self.size), np.uint64)
+        cdef uint64_t[:, ::1] rows = result
+        cdef uint64_t index, column = 0
+        for index in range(self.mask + 1):
+            if self.slots[index].value:
+                rows[0, column] = self.slots[index].first
+                rows[1, column] = self.slots[index].second
+                rows[2, column] = self.slots[index].value - 1
+                column += 1
+        return result
+
+
+cdef class Vector:
+    def __cinit__(self, uint64_t item_size):
+        self.item_size = item_size
+        self.grow()
+
+    def __dealloc__(self):
+        free(self.data)
+
+    cdef int grow(self) except -1 nogil:
+        cdef uint64_t capacity = self.capacity * 2 or 64
+        cdef char* data = <char*>realloc(self.data, capacity * self.item_size)
+        if data == NULL:
+            raise MemoryError
+        self.data = data
+        self.capacity = capacity
+        return 0

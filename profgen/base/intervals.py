@@ -1,0 +1,39 @@
+"""Half-open intervals of addresses or positions, in columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from profgen.base.arrays import Addresses, Flags, Indices
+
+
+def interval_at(starts: Addresses, ends: Addresses, addresses: Addresses) -> Indices:
+    """The interval with the greatest start up to each address if it covers that, else -1."""
+    found = np.searchsorted(starts, addresses, side="right") - 1
+    if len(starts):
+        found[addresses >= ends[found]] = -1
+    return found
+
+
+def covered(size: int, firsts: Indices, stops: Indices) -> Flags:
+    """Which of `size` positions lie in any [first, stop)."""
+    wide = firsts < stops
+    steps = np.zeros(size + 1, np.int32)
+    np.add.at(steps, firsts[wide], np.int32(1))
+    np.add.at(steps, stops[wide], np.int32(-1))
+    return np.cumsum(steps[:-1], dtype=np.int32) > 0
+
+
+class IntervalMap(NamedTuple):
+    """Half-open intervals, ascending by start, each with an owner."""
+
+    starts: Addresses
+    ends: Addresses
+    owners: Indices
+
+    def owners_at(self, addresses: Addresses) -> Indices:
+        """-1 where no interval covers the address."""
+        found = interval_at(self.starts, self.ends, addresses)
+        inside = found >= 0
+        found[inside] = self.owners[found[inside]]
+        return found

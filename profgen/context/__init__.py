@@ -1,1 +1,0 @@
-"""The context trie and the passes that work on it."""

@@ -1,0 +1,1 @@
+"""Counting by calling context, from samples with call stacks."""

@@ -1,0 +1,36 @@
+"""Keys the counters of a binary with probes by their call addresses, as llvm-profgen does."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from profgen.base.arrays import distinct
+from profgen.counting.contexts.recursion import UNLIMITED, shorten
+from profgen.options import Options
+from profgen.trace.counters import Counters, Pairs, SavedKey
+
+
+class CallKeyed(NamedTuple):
+    keys: list[tuple[int, ...]]  # what the `contexts` columns index
+    ranges: Pairs
+    branches: Pairs
+
+
+def key_by_calls(counters: Counters, options: Options) -> CallKeyed:
+    limits = (options.csprof_max_context_depth, options.csprof_max_unsymbolized_context_depth)
+    depth = min((limit for limit in limits if limit != UNLIMITED), default=UNLIMITED)
+    numbers: dict[tuple[int, ...], int] = {}
+    renumbered = np.zeros(len(counters.contexts), np.uint64)
+    for context in distinct(
+        np.append(counters.ranges.contexts, counters.branches.contexts)
+    ).tolist():
+        calls = counters.calls(context)
+        if isinstance(calls, SavedKey):
+            key = cast(tuple[int, ...], calls.frames)
+        else:
+            key = shorten(calls, options.compress_recursion, depth)
+        renumbered[context] = numbers.setdefault(key, len(numbers))
+    ranges, branches = (t.in_contexts(renumbered[t.contexts]) for t in counters.tables[:2])
+    return CallKeyed(list(numbers), ranges, branches)

@@ -1,0 +1,1 @@
+"""Counting by the rules of GCC's reader, gcc/auto-profile.cc."""

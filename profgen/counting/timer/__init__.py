@@ -1,0 +1,1 @@
+"""Estimates ranges and calls from samples without branches."""

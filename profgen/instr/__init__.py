@@ -1,1 +1,0 @@
-"""Reading and adding up instrumentation profiles: raw, indexed and text."""

@@ -1,0 +1,32 @@
+"""A bounded sample of temporal traces that does not depend on the order of the inputs."""
+
+from __future__ import annotations
+
+from profgen.base.names import guid
+from profgen.model.instr import Trace
+from profgen.model.sample import MAX_COUNT
+from profgen.readers.instr.part import Part
+
+MAX_TRACES = 100
+MAX_TRACE_LENGTH = 10_000
+
+
+class TraceSample:
+    """Each trace draws a lot, a hash of where it comes from. The lowest lots stay."""
+
+    def __init__(self) -> None:
+        self.seen = 0
+        self._kept: list[tuple[int, Trace]] = []
+
+    def add(self, part: Part, name: str, weight: int) -> None:
+        """As in llvm-profdata, the weight applies to raw profiles; stored traces have their own."""
+        traces = [Trace(weight, part.first_calls)] if part.first_calls else part.traces
+        self.seen = min(self.seen + max(part.traces_seen, len(traces)), MAX_COUNT)
+        for number, (trace_weight, functions) in enumerate(traces):
+            lot = guid(f"{name} {number} {hash(functions)}")
+            self._kept.append((lot, Trace(trace_weight, functions[:MAX_TRACE_LENGTH])))
+        if len(self._kept) > MAX_TRACES:
+            self._kept = sorted(self._kept)[:MAX_TRACES]
+
+    def traces(self) -> list[Trace]:
+        return sorted(trace for _, trace in self._kept)

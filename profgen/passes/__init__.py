@@ -1,0 +1,1 @@
+"""Passes that turn one sample profile into another: pre-inlining, trimming, nesting, flattening."""

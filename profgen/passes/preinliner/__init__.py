@@ -1,0 +1,1 @@
+"""Decides from whole-program contexts what the compiler should inline."""

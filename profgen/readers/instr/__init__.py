@@ -1,0 +1,1 @@
+"""Decoders of instrumentation profiles: raw, indexed and text."""

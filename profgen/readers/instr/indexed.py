@@ -1,0 +1,108 @@
+"""Reads indexed profiles (`.profdata`)."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.base.arrays import U64
+from profgen.base.errors import DamagedFile
+from profgen.base.names import guid
+from profgen.model.instr import Flag, Identity, Trace
+from profgen.readers.instr.buckets import read_buckets
+from profgen.readers.instr.decoded import Decoded
+from profgen.readers.instr.part import Layout, Part, Values
+from profgen.readers.instr.sections import (
+    read_binary_ids,
+    read_names,
+    read_words,
+    split_version_word,
+    truncated,
+)
+from profgen.readers.instr.value_blocks import read_blocks
+from profgen.readers.instr.versions import exactly
+from writers.instr import indexed
+
+# Columns of the table that read_buckets returns.
+HASH, SIZES, ENTRY_AT, BLOCK_AT = 2, slice(3, 5), 5, 6
+
+
+def read_indexed(data: bytes, decoded: Decoded) -> Part:
+    _, word, _, hash_kind, table = read_words(data, 0, 5, "header")
+    version, flags = split_version_word(word, 8, "indexed", indexed.VERSIONS)
+    if hash_kind:
+        raise DamagedFile(f"names are hashed in the unknown way {hash_kind}", 24)
+    sections = [since for since in indexed.TRAILING_SECTIONS if since <= version]
+    offsets = dict(zip(sections, read_words(data, 40, len(sections), "header"), strict=True))
+    position = _skip_summary(data, 40 + 8 * len(sections))
+    if Flag.CONTEXT_SENSITIVE in flags:
+        position = _skip_summary(data, position)
+
+    layout, counters, bitmap, values = _read_table(data, position, table, version, decoded)
+    flags &= ~Flag.NAMES_IN_DEBUG_INFO
+    part = Part(flags, layout, counters, bitmap, values, exactly(version))
+    if at := offsets.get(indexed.BINARY_IDS_SINCE):
+        part.binary_ids = read_binary_ids(data, *_sized(data, at, "binary IDs"))
+    if at := offsets.get(indexed.VTABLES_SINCE):
+        part.vtable_names = list(read_names(data, *_sized(data, at, "vtable names")))
+    if at := offsets.get(indexed.TRACES_SINCE):
+        part.traces, part.traces_seen = _read_traces(data, at)
+    return part
+
+
+def _skip_summary(data: bytes, position: int) -> int:
+    fields, cutoffs = read_words(data, position, 2, "summary")
+    end = position + 8 * (2 + fields + 3 * cutoffs)
+    if end > len(data):
+        raise truncated(data, "summary", end)
+    return end
+
+
+def _read_table(
+    data: bytes, start: int, table: int, version: int, decoded: Decoded
+) -> tuple[Layout, U64, NDArray[np.uint8], list[Values]]:
+    """The buckets lie between `start` and `table`, where the array of their offsets is."""
+    buckets, count = read_words(data, table, 2, "records")
+    if table + 16 + 8 * buckets > len(data):
+        raise truncated(data, "hash table", table + 16 + 8 * buckets)
+    has_bitmaps = version >= indexed.BITMAPS_SINCE
+    rows, names, counters, bitmap = read_buckets(data, start, table, count, has_bitmaps)
+    site_counts, values = read_blocks(data, rows[:, BLOCK_AT].astype(np.int64), False)
+    sizes = np.hstack([rows[:, SIZES].astype(np.int64), site_counts])
+    fixed = rows[:, : HASH + 1].tobytes() + sizes.tobytes()
+    layout = decoded.find(names, fixed, len(rows), lambda: Layout(_identities(rows, names), sizes))
+    return layout, counters, bitmap, values
+
+
+def _identities(rows: U64, names: bytes) -> list[Identity]:
+    identities: list[Identity] = []
+    name, position = "", 0
+    for key, size, function_hash in zip(*rows[:, : HASH + 1].T.tolist(), strict=True):
+        if size:  # or else this is one more record of the same name
+            name = names[position : position + size].decode("utf-8", "surrogateescape")
+            position += size
+            if guid(name) != key:
+                entry = int(rows[len(identities), ENTRY_AT])
+                raise DamagedFile("a function's name does not match its key", entry)
+        identities.append((name, function_hash))
+    return identities
+
+
+def _sized(data: bytes, position: int, section: str) -> tuple[int, int]:
+    """The extent of a section that starts with its size."""
+    (size,) = read_words(data, position, 1, section)
+    end = position + 8 + size
+    if end > len(data):
+        raise truncated(data, section, end)
+    return position + 8, end
+
+
+def _read_traces(data: bytes, position: int) -> tuple[list[Trace], int]:
+    kept, seen = read_words(data, position, 2, "traces")
+    position += 16
+    traces = []
+    for _ in range(kept):
+        weight, length = read_words(data, position, 2, "traces")
+        traces.append(Trace(weight, read_words(data, position + 16, length, "traces")))
+        position += 16 + 8 * length
+    return traces, seen

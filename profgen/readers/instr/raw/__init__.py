@@ -1,0 +1,1 @@
+"""The decoder of raw profiles (`.profraw`)."""

@@ -1,0 +1,129 @@
+"""Reads raw profiles (`.profraw`), as the profile runtime dumps them from memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.base.arrays import U64
+from profgen.base.errors import DamagedFile
+from profgen.model.instr import UNKNOWN_TARGET, Flag, ValueKind
+from profgen.readers.instr.decoded import Decoded
+from profgen.readers.instr.part import Part, Values
+from profgen.readers.instr.raw.header import MAGICS, Header, read_header, record_type, vtable_type
+from profgen.readers.instr.raw.module import Module, find_module
+from profgen.readers.instr.sections import read_binary_ids, read_names, skip_zeros
+from profgen.readers.instr.value_blocks import find_blocks, read_blocks
+from profgen.readers.instr.versions import versions_for_raw
+
+# No program counts this far, so such a counter is foreign bytes.
+MAX_PLAUSIBLE_COUNTER = 2**56
+
+NEVER_CALLED = (0, 2**64 - 1)  # as timestamps
+
+SHARED_FILE_REMEDY = "if processes wrote this file at the same time, put %m in LLVM_PROFILE_FILE"
+
+
+def read_raw(data: bytes, decoded: Decoded) -> Iterator[Part]:
+    """Each module and each process appends a profile. Yields those before the first fault."""
+    position = 0
+    try:
+        while position < len(data):
+            part, end = _read_profile(data, read_header(data, position), decoded)
+            yield part
+            position = skip_zeros(data, end, len(data))
+    except DamagedFile as damage:
+        if not damage.remedy and sum(map(data.count, MAGICS)) > 1:
+            damage.remedy = SHARED_FILE_REMEDY
+        raise
+
+
+def _read_profile(data: bytes, header: Header, decoded: Decoded) -> tuple[Part, int]:
+    order = header.target.order
+    ids = read_binary_ids(data, *header.sections["binary IDs"], order, padded=header.version >= 8)
+    module = find_module(data, header, decoded)
+    counters = _read_counters(data, header, module)
+    vtable_names = list(read_names(data, *header.sections["vtable names"]))
+    values, end = _read_values(data, header, module)
+    _name_targets(values, data, header)
+    part = Part(
+        flags=header.flags,
+        layout=module.layout,
+        counters=counters,
+        bitmap=_section(data, header, "bitmap", np.uint8)[module.bitmap_indices],
+        values=values,
+        versions=versions_for_raw(header.version),
+        binary_ids=ids,
+        vtable_names=vtable_names,
+        first_calls=_first_calls(data, header, module) if len(module.timestamp_bytes) else (),
+    )
+    return part, end
+
+
+def _section(data: bytes, header: Header, name: str, item: Any) -> NDArray[Any]:
+    return np.frombuffer(memoryview(data)[slice(*header.sections[name])], item)
+
+
+def _read_counters(data: bytes, header: Header, module: Module) -> U64:
+    indices = module.counter_indices
+    if Flag.SINGLE_BYTE in header.flags:  # a byte is cleared when its block is reached
+        reached: NDArray[np.bool_] = _section(data, header, "counters", np.uint8)[indices] == 0
+        return reached.astype(np.uint64)
+    stored = _section(data, header, "counters", f"{header.target.order}u8")
+    counters = stored.take(indices).astype(np.uint64, copy=False)
+    if counters.max(initial=0) > MAX_PLAUSIBLE_COUNTER:
+        index = int(indices[(counters > MAX_PLAUSIBLE_COUNTER).argmax()])
+        position = header.sections["counters"].start + 8 * index
+        raise DamagedFile(f"the counter {stored[index]:#x} is too large to be a count", position)
+    return counters
+
+
+def _read_values(data: bytes, header: Header, module: Module) -> tuple[list[Values], int]:
+    """The values by kind, and where the profile ends."""
+    blocks, big_endian = len(module.site_counts), header.target.order == ">"
+    if blocks and header.end == len(data):
+        remedy = "continuous mode (%c) writes none, so build for it with -mllvm -disable-vp"
+        raise DamagedFile("truncated: the values are missing", header.end, remedy)
+    starts = find_blocks(data, header.end, blocks, big_endian)
+    site_counts, values = read_blocks(data, starts[:-1], big_endian)
+    differing = site_counts != module.site_counts
+    if differing.any():
+        position = int(starts[differing.any(axis=1).argmax()])
+        raise DamagedFile("a value block has other sites than its record", position)
+    return values, int(starts[-1])
+
+
+def _name_targets(values: list[Values], data: bytes, header: Header) -> None:
+    """Replaces the addresses of functions and vtables, which hold for one run only, by keys."""
+    _, callees, _ = values[ValueKind.INDIRECT_CALL]
+    if len(callees):
+        records = _section(data, header, "records", record_type(header.target, header.version))
+        callees[:] = _keys_at(callees, records)
+    _, pointers, _ = values[ValueKind.VTABLE]
+    if len(pointers):
+        pointers[:] = _keys_at(
+            pointers, _section(data, header, "vtables", vtable_type(header.target))
+        )
+
+
+def _keys_at(addresses: U64, table: NDArray[np.void]) -> U64:
+    """A vtable has a size, and a function is met at its start. A start of 0 was not recorded."""
+    if not len(table):
+        return np.full_like(addresses, UNKNOWN_TARGET)
+    starts = table["address"].astype(np.uint64)
+    by_start = starts.argsort(kind="stable")
+    nearest = by_start[starts[by_start].searchsorted(addresses, "right") - 1]
+    start = starts[nearest]
+    size = table["size"][nearest] if "size" in (table.dtype.names or ()) else 1
+    within = (start > 0) & (addresses >= start) & (addresses - start < size)
+    return np.where(within, table["key"][nearest], UNKNOWN_TARGET)
+
+
+def _first_calls(data: bytes, header: Header, module: Module) -> tuple[int, ...]:
+    stamps = _section(data, header, "counters", np.uint8)[module.timestamp_bytes]
+    times = stamps.view(f"{header.target.order}u8").tolist()
+    calls = sorted(zip(times, module.keys.tolist(), strict=True))
+    return tuple(key for time, key in calls if time not in NEVER_CALLED)

@@ -1,0 +1,1 @@
+"""Decoders of sample profiles: text, binary and extbinary."""

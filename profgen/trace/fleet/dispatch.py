@@ -1,0 +1,88 @@
+"""Hands inputs to workers, a bounded number at a time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
+from itertools import islice
+
+from profgen.base.errors import ProfgenError
+from profgen.base.files import is_url
+from profgen.options import Options
+from profgen.trace.counters import Counters
+from profgen.trace.fleet import worker
+from profgen.trace.fleet.executors import Workers, cluster_workers, given_workers, local_workers
+from profgen.trace.reading import Source
+from profgen.trace.target import Target
+
+Result = tuple[int, Counters | ProfgenError]
+
+
+def read_on_workers(
+    sources: dict[int, Source],
+    target: Target,
+    options: Options,
+    executor: Executor | None,
+    jobs: int,
+) -> Generator[Result, None, None]:
+    """Yields each source's number with its result, in the order in which they finish."""
+    run = worker.Run(os.urandom(16).hex(), target, options)
+    if executor is not None:
+        worker.install(run)  # for an executor of threads
+        try:
+            yield from _dispatch(_anchored(sources), run, given_workers(executor, options.jobs))
+        finally:
+            worker.stop(run.key)
+    elif options.scheduler is not None:
+        with cluster_workers(run, options.scheduler) as workers:
+            yield from _dispatch(_anchored(sources), run, workers)
+    else:
+        with local_workers(run, jobs) as workers:
+            yield from _dispatch(sources, run, workers)
+
+
+def _anchored(sources: dict[int, Source]) -> dict[int, Source]:
+    """Workers have working directories of their own."""
+    return {
+        index: source if is_url(source.path) else source._replace(path=os.path.abspath(source.path))
+        for index, source in sources.items()
+    }
+
+
+def _dispatch(sources: dict[int, Source], run: worker.Run, workers: Workers) -> Iterator[Result]:
+    submit, waiting = workers.executor.submit, iter(sources)
+    running: dict[Future[Counters | ProfgenError | None], int] = {}
+    limit = workers.max_tasks if workers.have_run else 2
+    try:
+        while True:
+            for index in islice(waiting, limit - len(running)):
+                running[submit(worker.read, sources[index], run.key)] = index
+            if not running:
+                return
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            index = running.pop(future)
+            if (result := _result(future, sources[index])) is None:
+                running[submit(worker.read, sources[index], run.key, run)] = index
+            else:
+                limit = min(limit + 1, workers.max_tasks)
+                yield index, result
+    except BrokenExecutor as error:
+        raise ProfgenError("a worker process died, perhaps out of memory; lower --jobs") from error
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _result(
+    future: Future[Counters | ProfgenError | None], source: Source
+) -> Counters | ProfgenError | None:
+    try:
+        return future.result()
+    except BrokenExecutor:
+        raise
+    except Exception as error:  # not the input's fault, so no failure mode may pass over it
+        raise ProfgenError(
+            f"{source.path}: the workers failed on it ({type(error).__name__}: {error}); "
+            "check that they are running, with this version of profgen"
+        ) from error

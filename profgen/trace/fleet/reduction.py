@@ -1,0 +1,96 @@
+"""Reads all inputs and adds up their counters as they arrive."""
+
+from __future__ import annotations
+
+import logging
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from profgen.base.errors import ProfgenError
+from profgen.base.files import STANDARD_STREAM
+from profgen.base.progress import Progress
+from profgen.options import Options
+from profgen.trace.counters import Counters, CounterSum
+from profgen.trace.reading import Source, read_source
+from profgen.trace.target import Target
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+MIN_BYTES_FOR_POOL = 32 << 20  # less is read sooner than a pool starts
+COMPRESSED = (".gz", ".xz", ".zst", ".bz2")
+
+log = logging.getLogger("profgen")
+
+
+class Reduction:
+    """The sum so far, and a line of the run summary for each input."""
+
+    def __init__(self, sources: Sequence[Source], options: Options) -> None:
+        self.sum = CounterSum()
+        self.files: list[dict[str, Any]] = [{"path": s.path, "weight": s.weight} for s in sources]
+        self._options = options
+
+    def add(self, index: int, result: Counters | ProfgenError) -> None:
+        if isinstance(result, Counters):
+            self.sum.add(result)
+            self.files[index].update(status="read", samples=result.tally.samples)
+        elif self._options.failure_mode == "any":
+            raise result
+        else:
+            log.warning("left out %s", result)
+            self.files[index].update(status="failed", samples=0, error=str(result))
+
+
+def read_all(
+    sources: Sequence[Source], target: Target, options: Options, executor: Executor | None
+) -> Reduction:
+    reduction = Reduction(sources, options)
+    sizes = [_size(source.path) for source in sources]
+    # Only this process can read its standard input and its pipes.
+    shareable = {i: source for i, source in enumerate(sources) if not _is_stream(source.path)}
+    jobs = min(options.jobs or len(os.sched_getaffinity(0)), len(shareable))
+    is_small = (
+        not options.jobs and None not in sizes and sum(filter(None, sizes)) < MIN_BYTES_FOR_POOL
+    )
+    if executor is None and options.scheduler is None and (jobs < 2 or is_small):
+        shareable = {}
+
+    with Progress(len(sources), None if None in sizes else sum(filter(None, sizes))) as progress:
+        if shareable:
+            from profgen.trace.fleet.dispatch import read_on_workers
+
+            with closing(read_on_workers(shareable, target, options, executor, jobs)) as results:
+                for index, result in results:
+                    reduction.add(index, result)
+                    progress.advance(sizes[index] or 0, files=1)
+        for index, source in enumerate(sources):
+            if index not in shareable:
+                reduction.add(index, _read_here(source, target, options, progress))
+                progress.advance(files=1)
+    if options.failure_mode == "all" and all("error" in file for file in reduction.files):
+        raise ProfgenError(f"none of the {len(sources)} input(s) can be used; see the warnings")
+    return reduction
+
+
+def _read_here(
+    source: Source, target: Target, options: Options, progress: Progress
+) -> Counters | ProfgenError:
+    try:
+        return read_source(source, target, options, progress.advance)
+    except ProfgenError as error:
+        return error
+
+
+def _size(path: str) -> int | None:
+    """How many bytes reading will yield, if that is known."""
+    return os.path.getsize(path) if os.path.isfile(path) and not path.endswith(COMPRESSED) else None
+
+
+def _is_stream(path: str) -> bool:
+    is_descriptor = path == STANDARD_STREAM or path.startswith(("/dev/", "/proc/self/"))
+    return (is_descriptor and not path.startswith("/dev/shm/")) or (
+        os.path.exists(path) and not os.path.isfile(path)
+    )

@@ -1,0 +1,57 @@
+"""What runs on workers. Each keeps a run's binary, so that it is sent and decoded once."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from typing import NamedTuple
+
+from profgen.base.errors import ProfgenError
+from profgen.options import Options
+from profgen.trace.counters import Counters
+from profgen.trace.reading import Source, read_source
+from profgen.trace.target import Target
+
+MAX_KEPT_RUNS = 4  # a plain executor cannot be told that a run is over
+
+
+class Run(NamedTuple):
+    key: str
+    target: Target
+    options: Options
+
+
+_runs: OrderedDict[str, Run] = OrderedDict()
+_stopped: set[str] = set()
+_reading = threading.Lock()  # threads share the decoder, and the kernels hold the GIL anyway
+
+
+def install(run: Run) -> None:
+    _runs.setdefault(run.key, run)
+    while len(_runs) > MAX_KEPT_RUNS:
+        _runs.popitem(last=False)
+
+
+def stop(key: str) -> None:
+    """Frees the run's binary, and ends its tasks at their next chunk of input."""
+    _stopped.add(key)
+    _runs.pop(key, None)
+
+
+def read(source: Source, key: str, run: Run | None = None) -> Counters | ProfgenError | None:
+    """Returns None if this worker does not have the run yet, and has to be sent it."""
+    if run is not None:
+        install(run)
+    run = _runs.get(key, run)
+    if run is None:
+        return None
+
+    def check_running(_: int) -> None:
+        if key in _stopped:
+            raise ProfgenError(f"{source.path}: the run was stopped")
+
+    try:
+        with _reading:
+            return read_source(source, run.target, run.options, check_running)
+    except ProfgenError as error:
+        return error

@@ -1,0 +1,1 @@
+"""Where each file lay in each process, at each point of a recording."""

@@ -1,0 +1,92 @@
+"""Tells the binary's mappings from all others, and finds the bias that each gives it."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from profgen.options import Options
+from profgen.trace.mappings.events import Region
+from symbolizer.elf.layout import PAGE_SIZE, Layout, page_of
+
+RECORDED_ID_DIGITS = 40  # perf cuts longer build IDs, and old versions pad shorter ones
+
+_KERNEL = re.compile(r"\[kernel\.kallsyms\](_text|_stext)?")
+
+
+def plain_path(path: str) -> str:
+    """The path as perf names the file elsewhere."""
+    return "[kernel.kallsyms]" if _KERNEL.fullmatch(path) else path.removesuffix(" (deleted)")
+
+
+class BinaryMatcher:
+    """Matches by build ID where both sides have one, and else by name."""
+
+    def __init__(self, layout: Layout, real_path: str, options: Options) -> None:
+        self.layout = layout
+        self.options = options
+        self.other_builds: dict[str, str] = {}  # build IDs of files with the binary's name
+        self._real_path = real_path
+        self._known: dict[tuple[str, str], bool] = {}
+
+    def is_binary(self, path: str, build_id: str = "") -> bool:
+        known = self._known.get((path, build_id))
+        if known is None:
+            known = self._known[path, build_id] = self._matches(plain_path(path), build_id)
+        return known
+
+    def bias(self, region: Region) -> int | None:
+        """What the region adds to the binary's addresses; None if it is not the binary's code."""
+        if not self.is_binary(region.path, region.build_id):
+            return None
+        if kernel := _KERNEL.fullmatch(region.path):
+            # perf puts the address of the named symbol where a file offset would be.
+            anchor = self.layout.kernel_anchors.get(
+                kernel[1] or "_text", self.layout.preferred_base
+            )
+            return ((region.offset or region.start) - anchor) % 2**64
+        segments = [
+            segment
+            for segment in self.layout.segments
+            if segment.executable
+            and segment.offset < region.offset + region.size
+            and region.offset < segment.offset + segment.file_size
+        ]
+        if not segments:
+            return None
+        segment = min(segments, key=lambda each: page_of(each.offset) != region.offset)
+        return (region.start - region.offset - segment.address + segment.offset) % 2**64
+
+    def has_own_layout(self, region: Region) -> bool:
+        """Whether the region is just where a fixed-address binary's code would be."""
+        return not self.layout.position_independent and any(
+            segment.executable
+            and region.start == page_of(segment.address)
+            and region.offset == page_of(segment.offset)
+            and 0 <= region.start + region.size - segment.address - segment.memory_size < PAGE_SIZE
+            for segment in self.layout.segments
+        )
+
+    def _matches(self, path: str, build_id: str) -> bool:
+        named = self._has_name(path)
+        if not (build_id.strip("0") and self.layout.build_id):
+            return named
+        if _comparable(build_id) == _comparable(self.layout.build_id):
+            return named or self.options.mapping_name is None
+        if named and not self.options.allow_mismatch:
+            self.other_builds[path] = build_id
+        return named and self.options.allow_mismatch
+
+    def _has_name(self, path: str) -> bool:
+        name = os.path.basename(path)
+        if self.options.mapping_name is not None:
+            return plain_path(os.fspath(self.options.mapping_name)) in (path, name)
+        if self.options.kernel:
+            return path == "[kernel.kallsyms]"
+        if name in (os.path.basename(self.layout.path), os.path.basename(self._real_path)):
+            return True
+        return os.path.islink(path) and os.path.realpath(path) == self._real_path
+
+
+def _comparable(build_id: str) -> str:
+    return build_id[:RECORDED_ID_DIGITS].ljust(RECORDED_ID_DIGITS, "0")

@@ -1,7 +1,0 @@
-from profgen.arrays import U64
-from profgen.trace.sink import Sink
-
-class PageCounter(Sink):
-    # Three arrays, each with these rows:
-    # event + 1, 0, samples; file, 0, samples; epoch << 32 | task + 1, page address, samples
-    def results(self) -> tuple[U64, U64, U64]: ...

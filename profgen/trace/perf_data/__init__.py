@@ -1,0 +1,1 @@
+"""Recordings in perf's own binary format."""

@@ -1,0 +1,1 @@
+"""Recordings as text: the output of `perf script`, and of `perf report -D`."""

@@ -1,0 +1,1 @@
+"""The kernels that take samples from a parser and count them."""

@@ -1,0 +1,33 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""Counts samples by event and by where they were taken, without any binary."""
+
+from libc.stdint cimport uint32_t, uint64_t
+
+from profgen.base.containers cimport HashMap, add_count
+from profgen.trace.sinks.sink cimport UNKNOWN, Sample, Sink
+
+
+cdef class PageCounter(Sink):
+    cdef HashMap by_event, by_file, by_page
+
+    def __cinit__(self):
+        self.by_event, self.by_file, self.by_page = HashMap(), HashMap(), HashMap()
+
+    cdef int take(self, const Sample* sample) except -1:
+        cdef uint64_t address
+        add_count(self.by_event, sample.event + 1, 0, sample.weight)
+        if sample.has_ip:
+            address = sample.ip
+        elif sample.frame_count and sample.frames[0].file != UNKNOWN:
+            return add_count(self.by_file, sample.frames[0].file, 0, sample.weight)
+        elif sample.branch_count:  # frames may be file offsets, which no mapping holds
+            address = sample.branches[0].target
+        elif sample.frame_count:
+            address = sample.frames[0].address
+        else:
+            return 0
+        cdef uint64_t moment = sample.epoch << 32 | <uint32_t>(sample.task + 1)
+        return add_count(self.by_page, moment, address >> 12 << 12, sample.weight)
+
+    def results(self):
+        return self.by_event.counts(), self.by_file.counts(), self.by_page.counts()

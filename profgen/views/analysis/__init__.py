@@ -1,0 +1,1 @@
+"""The figures and names that all views show."""

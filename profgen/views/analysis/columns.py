@@ -1,0 +1,79 @@
+"""How each kind of row reads as text. The terminal and the notebook show the same cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from profgen.views.analysis.names import hints, readable
+from profgen.views.analysis.rows import CallRow, ChangeRow, ContextRow, FunctionRow
+
+
+class Column(NamedTuple):
+    title: str
+    cell: Callable[[Any], str]
+
+
+def percent(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+class Cells(NamedTuple):
+    """A row as text."""
+
+    numbers: Sequence[str]
+    name: str
+    hint: str = ""  # tells the name from others that look the same
+    full_name: str = ""
+
+
+def cells_of(kind: type, rows: Sequence[Any]) -> list[Cells]:
+    """The titles, and then the rows."""
+    *numbers, last = COLUMNS[kind]
+    hint_of = {} if kind is ContextRow else hints(row.function for row in rows)
+    return [Cells([column.title for column in numbers], last.title)] + [
+        Cells(
+            [c.cell(row) for c in numbers], last.cell(row), hint_of.get(row.function, ""), row.name
+        )
+        for row in rows
+    ]
+
+
+def aligned(rows: Sequence[Cells]) -> list[str]:
+    """Each row's numbers, in right-aligned columns, up to where its name starts."""
+    widths = [max(map(len, column)) for column in zip(*(row.numbers for row in rows), strict=True)]
+    return ["  ".join(map(str.rjust, row.numbers, widths)) + "  " for row in rows]
+
+
+def _count(title: str, field: str) -> Column:
+    return Column(title, lambda row: f"{getattr(row, field):,}")
+
+
+def _share(title: str, field: str) -> Column:
+    return Column(title, lambda row: percent(getattr(row, field)))
+
+
+_SELF, _SAMPLES = _share("self", "self_share"), _count("samples", "self")
+_CUMULATIVE = _share("cumulative", "cumulative_share")
+_FUNCTION = Column("function", lambda row: readable(row.function).short)
+
+COLUMNS: dict[type, tuple[Column, ...]] = {
+    ContextRow: (
+        Column("node", lambda row: str(row.node)),
+        *(_SELF, _SAMPLES, _CUMULATIVE),
+        Column("context", lambda row: row.path),
+    ),
+    FunctionRow: (_SELF, _SAMPLES, _CUMULATIVE, _count("contexts", "contexts"), _FUNCTION),
+    CallRow: (
+        Column("cumulative", lambda row: percent(row.cumulative_share) if row.cumulative else "-"),
+        _count("calls", "calls"),
+        _FUNCTION,
+    ),
+    ChangeRow: (
+        Column("change", lambda row: f"{row.change:+.2%}"),
+        _share("before", "base_share"),
+        _share("now", "self_share"),
+        Column("function", lambda row: row.path),
+    ),
+}
+"""The last column is a name, of any length. The others are numbers."""

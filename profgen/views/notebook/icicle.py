@@ -1,0 +1,70 @@
+"""The interactive chart for notebooks."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from typing import Any
+
+from profgen.passes.trie import ROOT
+from profgen.views.analysis.columns import percent
+from profgen.views.analysis.counted import CountedTrie
+from profgen.views.analysis.names import clipped, readable
+from profgen.views.notebook.optional import notebook_extra
+
+SHOWN_DEPTH = 100  # plotly recurses over the tree
+LEVELS_IN_VIEW = 5
+LABEL_WIDTH = 26
+SELF_COLORS = ((0, "#fdf0d5"), (0.4, "#f9c277"), (1, "#ec7f52"))
+
+
+def icicle_figure(trie: CountedTrie, limit: int) -> Any:
+    with notebook_extra():
+        from plotly import graph_objects
+
+    nodes = [ROOT, *(node for node in trie.heaviest(limit, SHOWN_DEPTH) if trie.cumulative[node])]
+    chart = graph_objects.Icicle(
+        ids=[str(node) for node in nodes],
+        parents=["" if node == ROOT else str(trie.parent(node)) for node in nodes],
+        values=[float(trie.cumulative[node]) for node in nodes],
+        labels=[_label(trie, node) for node in nodes],
+        hovertext=[_tooltip(trie, node) for node in nodes],
+        hoverinfo="text",
+        hoverlabel={"align": "left"},
+        branchvalues="total",
+        maxdepth=LEVELS_IN_VIEW,
+        marker={
+            "colors": [trie.own[node] / (trie.cumulative[node] or 1) for node in nodes],
+            "colorscale": SELF_COLORS,
+            "cmin": 0,
+            "cmax": 1,
+        },
+    )
+    layout = {
+        "height": 620,
+        "margin": {"t": 30, "l": 0, "r": 0, "b": 0},
+        "uniformtext": {"minsize": 11, "mode": "hide"},
+        "template": "none",
+    }
+    return graph_objects.Figure(chart, layout)
+
+
+def _label(trie: CountedTrie, node: int) -> str:
+    name = readable(trie.function(node)).brief
+    if len(name) > LABEL_WIDTH:
+        name = clipped(name.rpartition("::")[2], LABEL_WIDTH)
+    return _markup(name) or "all"
+
+
+def _tooltip(trie: CountedTrie, node: int) -> str:
+    name = readable(trie.function(node))
+    cumulative, own = (percent(trie.share(counts[node])) for counts in (trie.cumulative, trie.own))
+    lines = [*textwrap.wrap(clipped(name.short, 180), 90), f"{cumulative} cumulative, {own} self"]
+    if name.full != name.short:
+        lines += textwrap.wrap(clipped(name.full, 360), 90)
+    return "<br>".join(map(_markup, lines))
+
+
+def _markup(text: str) -> str:
+    """Plotly reads tags in any text, and TeX between dollar signs."""
+    return html.escape(text, quote=False).replace("$", "&#36;")

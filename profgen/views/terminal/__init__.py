@@ -1,0 +1,1 @@
+"""What `profgen show` prints."""

@@ -1,0 +1,114 @@
+"""Tables and trees as lines of text, with colour on a terminal."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from profgen.base.printable import printable
+from profgen.views.analysis.columns import Cells, aligned, percent
+from profgen.views.analysis.names import readable
+
+if TYPE_CHECKING:
+    from profgen.views.analysis.counted import CountedTrie
+
+Line = list[tuple[str, str]]
+"""Pieces of text, each with a rich style. The text is never read as markup."""
+
+MAX_INDENT = 24
+MIN_NAME_WIDTH = 30
+
+
+class Screen:
+    """Collects the output. Only on a terminal are names shortened to fit."""
+
+    def __init__(self, *, is_terminal: bool, full_names: bool) -> None:
+        self._is_terminal, self._full_names = is_terminal, full_names
+        self._width = shutil.get_terminal_size().columns
+        self._lines: list[Line] = []
+
+    def say(self, text: str, style: str = "") -> None:
+        self._lines.append([(printable(text), style)])
+
+    def heading(self, text: str) -> None:
+        self.say("")
+        self.say(text, "bold")
+
+    def name(self, function: str) -> str:
+        name = readable(function)
+        return name.full if self._full_names else name.short
+
+    def table(self, rows: Sequence[Cells], hidden: int = 0) -> None:
+        """The first row has the titles."""
+        header, *lefts = aligned(rows)
+        self.say(header + rows[0].name, "dim")
+        for left, row in zip(lefts, rows[1:], strict=True):
+            name, hint = row.name, row.hint and f"  {row.hint}"
+            if self._full_names and row.full_name:
+                name, hint = row.full_name, ""
+            fitted = self._fitted(printable(name), len(left + hint))
+            self._lines.append([(left, "cyan"), *fitted, (hint, "dim")])
+        if hidden > 0:
+            self.say(f"… and {hidden:,} more; see --top", "dim")
+
+    def tree(self, trie: CountedTrie, limit: int) -> None:
+        # Only trees need networkx, which is slow to import.
+        from profgen.passes.trie import ROOT
+        from profgen.views.analysis.outline import outline
+
+        self.say("cumulative    self  context", "dim")
+        rails: list[str] = []
+        previous = ROOT
+        for entry in outline(trie, limit):
+            if entry.hidden and entry.node == previous != ROOT:  # no child is shown: save a line
+                self._lines[-1].append((f"  +{entry.hidden:,}", "dim"))
+                continue
+            previous = entry.node
+            own = "" if entry.hidden else percent(trie.share(trie.own[entry.node]))
+            numbers = f"{percent(trie.share(entry.cumulative)):>10}  {own:>6}  "
+            guide = _guide(rails, entry.depth, entry.is_last)
+            line = [(numbers, "cyan"), (guide, "dim")]
+            if entry.hidden:
+                line.append((f"… {entry.hidden:,} more", "dim"))
+            else:
+                note = f"  at {trie.site(entry.node)}" * (entry.depth > 1)
+                note += "  pre-inlined" * trie.is_preinlined(entry.node)
+                name = self.name(trie.function(entry.node))
+                line += [*self._fitted(name, len(numbers + guide + note) + 6), (note, "dim")]
+            self._lines.append(line)
+
+    def text(self) -> str:
+        if not self._is_terminal:
+            return "".join("".join(text for text, _ in line) + "\n" for line in self._lines)
+        from rich.console import Console
+        from rich.text import Text
+
+        console = Console()
+        with console.capture() as captured:
+            for line in self._lines:
+                console.print(Text.assemble(*line), soft_wrap=True)
+        return captured.get()
+
+    def _fitted(self, name: str, used: int) -> Line:
+        """The end of a name says the most, so it is kept and stands out."""
+        if self._full_names:
+            return [(name, "")]
+        room = max(self._width - used, MIN_NAME_WIDTH)
+        if self._is_terminal and len(name) > room:
+            name = "…" + name[1 - room :]
+        start = max(name.rfind(mark) + len(mark) if mark in name else 0 for mark in ("::", " @ "))
+        return [(name[:start], ""), (name[start:], "bold")]
+
+
+def _guide(rails: list[str], depth: int, is_last: bool) -> str:
+    """The lines in front of a node. `rails` remembers those of its ancestors."""
+    del rails[max(depth - 2, 0) :]
+    if depth == 1:
+        return ""
+    skipped = max(len(rails) - MAX_INDENT, 0)
+    guide = (
+        f"[+{skipped}] " * bool(skipped) + "".join(rails[skipped:]) + ("└ " if is_last else "├ ")
+    )
+    rails.append("  " if is_last else "│ ")
+    return guide

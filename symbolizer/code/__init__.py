@@ -1,0 +1,1 @@
+"""Machine code: where instructions start, and which of them branch."""

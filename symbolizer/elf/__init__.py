@@ -1,0 +1,1 @@
+"""ELF files: sections, symbols, segments and separate debug files."""

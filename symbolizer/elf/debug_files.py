@@ -1,0 +1,97 @@
+"""Finds the separate files that hold a binary's debug info, in the places where GDB looks."""
+
+import os
+import zlib
+from collections.abc import Iterator
+
+from profgen.base.errors import ProfgenError
+from symbolizer.elf.file import ElfFile, name_at
+
+SYSTEM_FOLDER = "/usr/lib/debug"
+
+
+def has_dwarf(elf: ElfFile) -> bool:
+    return bool(elf.named(".debug_info"))
+
+
+def real_folder(path: str) -> str:
+    return os.path.dirname(os.path.realpath(path))
+
+
+def folders_of(path: str) -> list[str]:
+    """The folder that a file is named in and, for a symbolic link, the one that it is in."""
+    return list(dict.fromkeys([os.path.dirname(os.path.abspath(path)), real_folder(path)]))
+
+
+def open_named_debug_file(binary: ElfFile, path: str) -> ElfFile:
+    """The file that the user gave, if it can be the binary's."""
+    debug = ElfFile(path)
+    if debug.build_id and binary.build_id and debug.build_id != binary.build_id:
+        difference = f"its build ID is {debug.build_id}, not {binary.build_id}"
+    elif _code_extents(debug) != _code_extents(binary):
+        difference = "its .text section has another address or size"
+    else:
+        return debug
+    raise ProfgenError(
+        f"{path}: not the debug file of {binary.path}: {difference};"
+        " give the one from the same build"
+    )
+
+
+def _code_extents(elf: ElfFile) -> list[tuple[int, int]]:
+    return [(each.address, each.size) for each in elf.sections if each.name == ".text"]
+
+
+def find_debug_file(binary: ElfFile) -> tuple[ElfFile | None, str]:
+    """The file that .gnu_debuglink or the build ID leads to; else, why the link led nowhere."""
+    link = bytes(binary.read(".gnu_debuglink"))
+    name = name_at(link, 0)
+    failure = f"its debug file {name} was not found" if name else ""
+    for candidate in _open_existing([*_linked_paths(binary, name), *_by_build_id(binary.build_id)]):
+        if os.path.samefile(candidate.path, binary.path):
+            continue
+        if candidate.build_id and binary.build_id:
+            is_match = candidate.build_id == binary.build_id
+        else:
+            is_match = zlib.crc32(candidate.data) == int.from_bytes(link[-4:], "little")
+        if is_match:
+            return candidate, ""
+        failure = f"its debug file {candidate.path} is from another build"
+    return None, failure
+
+
+def find_supplement(debug: ElfFile) -> ElfFile | None:
+    """The file into which dwz has moved what several debug files share."""
+    if link := bytes(debug.read(".gnu_debugaltlink")):
+        name, build_id = name_at(link, 0), link.partition(b"\0")[2].hex()
+    elif (link := bytes(debug.read(".debug_sup"))) and link[2:3] == b"\0":  # DWARF 5, 7.3.6
+        name, build_id = name_at(link, 3), ""
+    else:
+        return None
+    paths = [
+        os.path.join(folder, tail)
+        for tail in (name, os.path.basename(name))
+        for folder in folders_of(debug.path)
+    ]
+    for candidate in _open_existing([*paths, *_by_build_id(build_id)]):
+        if candidate.build_id == build_id or not build_id:
+            return candidate
+    raise ProfgenError(
+        f"{debug.path}: part of its debug info is in {name}, which is missing or from another"
+        " build; put the right file there or beside this one"
+    )
+
+
+def _linked_paths(binary: ElfFile, name: str) -> Iterator[str]:
+    for folder in folders_of(binary.path) if name else ():
+        yield os.path.join(folder, name)
+        yield os.path.join(folder, ".debug", name)
+        yield os.path.join(SYSTEM_FOLDER + folder, name)
+
+
+def _by_build_id(build_id: str) -> list[str]:
+    return [f"{SYSTEM_FOLDER}/.build-id/{build_id[:2]}/{build_id[2:]}.debug"] if build_id else []
+
+
+def _open_existing(paths: list[str]) -> Iterator[ElfFile]:
+    return (ElfFile(path) for path in dict.fromkeys(paths) if os.path.isfile(path))

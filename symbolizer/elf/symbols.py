@@ -1,0 +1,115 @@
+"""The symbol table, read as one array."""
+
+from functools import cached_property
+
+import numpy as np
+
+from profgen.base.arrays import Addresses, Flags, Indices, as_addresses, groups
+from profgen.base.intervals import IntervalMap
+from symbolizer.elf.file import EXTENDED_NUMBER, ElfFile, Section, name_at
+
+SYMBOL = np.dtype(
+    [
+        ("name", "<u4"),
+        ("info", "u1"),
+        ("other", "u1"),
+        ("section", "<u2"),
+        ("address", "<u8"),
+        ("size", "<u8"),
+    ]
+)
+STT_OBJECT, STT_FUNC, STT_SECTION, STT_GNU_IFUNC = 1, 2, 3, 10
+SHN_LORESERVE = 0xFF00
+
+
+def has_symbols(elf: ElfFile) -> bool:
+    return any(each.type == "SHT_SYMTAB" and each.size > SYMBOL.itemsize for each in elf.sections)
+
+
+def _table(elf: ElfFile, kind: str) -> tuple[memoryview, int]:
+    """The contents and link of the first section of a type."""
+    for section in elf.sections:
+        if section.type == kind:
+            return memoryview(elf.contents(section)), section.link
+    return memoryview(b""), 0
+
+
+class Symbols:
+    """The defined symbols of .symtab, as columns in file order."""
+
+    def __init__(self, elf: ElfFile) -> None:
+        self._sections = elf.sections
+        table, link = _table(elf, "SHT_SYMTAB")
+        self._strings = bytes(elf.contents(elf.sections[link])) if link < len(elf.sections) else b""
+        rows = np.frombuffer(table, SYMBOL, len(table) // SYMBOL.itemsize)
+        numbers = np.where(rows["section"] < SHN_LORESERVE, rows["section"], 0).astype(np.uint32)
+        extension = _table(elf, "SHT_SYMTAB_SHNDX")[0]
+        if len(extension) == 4 * len(rows):
+            extended = rows["section"] == EXTENDED_NUMBER
+            numbers[extended] = np.frombuffer(extension, "<u4")[extended]
+        defined = (numbers > 0) & (numbers < len(elf.sections))
+        self._section_numbers = numbers[defined]
+        self._name_offsets = rows["name"][defined]
+        self._types = rows["info"][defined] & 0xF
+        self.addresses: Addresses = rows["address"][defined]
+        self.sizes: Addresses = rows["size"][defined]
+
+    def names(self, indices: Indices) -> list[str]:
+        """A section's own symbol goes by the section's name."""
+        names = [name_at(self._strings, offset) for offset in self._name_offsets[indices].tolist()]
+        for at in np.flatnonzero(self._types[indices] == STT_SECTION):
+            names[at] = names[at] or self.section(indices[at]).name
+        return names
+
+    def section(self, index: int) -> Section:
+        return self._sections[int(self._section_numbers[index])]
+
+    def within(self, section: Section) -> Indices:
+        """The symbols of a section, which may belong to a stripped copy of this file."""
+        members = self._by_section.get((section.name, section.address), np.empty(0, np.intp))
+        return members[self.addresses[members] - np.uint64(section.address) < section.size]
+
+    @cached_property
+    def _by_section(self) -> dict[tuple[str, int], Indices]:
+        return {
+            (self._sections[number].name, self._sections[number].address): members
+            for number, members in groups(self._section_numbers.astype(np.intp))
+        }
+
+    def find(self, name: str) -> list[int]:
+        """The symbols of that name."""
+        wanted = name.encode("utf-8", "surrogateescape") + b"\0"
+        offsets = [self._strings.find(wanted)]
+        while offsets[-1] >= 0:
+            offsets.append(self._strings.find(wanted, offsets[-1] + 1))
+        return np.flatnonzero(np.isin(self._name_offsets, offsets[:-1], kind="sort")).tolist()
+
+    def sized_functions(self) -> Indices:
+        return np.flatnonzero((self._types == STT_FUNC) & (self.sizes > 0))
+
+    def function_name_at(self, address: int) -> str | None:
+        return self._name_at(self._functions, address)
+
+    def object_name_at(self, address: int) -> str | None:
+        return self._name_at(self._objects, address)
+
+    def _name_at(self, extents: IntervalMap, address: int) -> str | None:
+        found = extents.owners_at(as_addresses([address]))
+        return (self.names(found)[0] or None) if found[0] >= 0 else None
+
+    @cached_property
+    def _functions(self) -> IntervalMap:
+        return self._extents((self._types == STT_FUNC) | (self._types == STT_GNU_IFUNC))
+
+    @cached_property
+    def _objects(self) -> IntervalMap:
+        return self._extents(self._types == STT_OBJECT)
+
+    def _extents(self, chosen: Flags) -> IntervalMap:
+        """Of aliases the largest answers, then the last. No size means: to the section's end."""
+        indices = np.flatnonzero(chosen)
+        indices = indices[np.lexsort((self.sizes[indices], self.addresses[indices]))]
+        starts, sizes = self.addresses[indices], self.sizes[indices]
+        limits = as_addresses([(each.address + each.size) % 2**64 for each in self._sections])
+        ends = np.where(sizes > 0, starts + sizes, limits[self._section_numbers[indices]])
+        return IntervalMap(starts, ends, indices)

@@ -1,0 +1,1 @@
+"""Pseudo probes: marks that the compiler ties to blocks and calls."""

@@ -1,0 +1,1 @@
+"""Encoders of sample profiles: text, binary, extbinary and GCC's."""
