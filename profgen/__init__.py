@@ -10,7 +10,7 @@ from profgen.base.errors import ProfgenError
 from profgen.version import __version__
 
 if TYPE_CHECKING:
-    from profgen.merging.merge import merge
+    from profgen.combining import merge
     from profgen.pipeline import generate
     from profgen.profile import Profile, load
 
@@ -21,7 +21,7 @@ _HOMES = {
     "Profile": "profgen.profile",
     "generate": "profgen.pipeline",
     "load": "profgen.profile",
-    "merge": "profgen.merging.merge",
+    "merge": "profgen.combining",
 }
 
 

@@ -121,8 +121,8 @@ def _warn_if_output_is_read(inputs: list[Input], output: str) -> None:
 
 
 def _merge(inputs: list[Input], output: str, flags: argparse.Namespace) -> None:
+    from profgen.combining import merge
     from profgen.instrumentation import InstrumentationProfile
-    from profgen.merging.merge import merge
     from profgen.merging.options import warn_of_unused
 
     profile = merge(

@@ -15,7 +15,7 @@ from profgen.cli.flags import FlagParser
 from profgen.cli.merge import add_kind_flags
 
 if TYPE_CHECKING:
-    from profgen.merging.overlap import Overlap
+    from profgen.merging.similarity import Overlap
 
 log = logging.getLogger("profgen")
 

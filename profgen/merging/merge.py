@@ -1,4 +1,4 @@
-"""`profgen.merge`: goes through the inputs, and decides what a bad one means."""
+"""Goes through the inputs of a merge, and decides what a bad one means."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 from profgen.base.errors import DamagedFile, ProfgenError
 from profgen.base.file_kinds import FileKind, file_kind
 from profgen.base.files import STANDARD_STREAM, is_url, read_input
-from profgen.base.inputs import FailureMode, Inputs, InputSpec, expand_inputs, input_specs
+from profgen.base.inputs import Inputs, InputSpec, expand_inputs, input_specs
 from profgen.base.progress import Progress
-from profgen.instrumentation import InstrumentationProfile
 from profgen.merging.instr.merger import InstrMerger
 from profgen.merging.kinds import KIND_NAMES, Kind, mixed_kinds, profile_kind, unknown_format
-from profgen.merging.options import MergeOptions, NameFilter, SampleLayout
+from profgen.merging.options import MergeOptions
 
 if TYPE_CHECKING:
     from profgen.merging.sample.merger import SampleMerger
-    from profgen.profile import Profile
+    from profgen.model.instr import InstrProfile
+    from profgen.model.sample import SampleProfile
 
 log = logging.getLogger("profgen")
 
@@ -27,25 +27,8 @@ log = logging.getLogger("profgen")
 PROFILE_ENDINGS = (".profraw", ".profdata", ".proftext", ".prof", ".afdo")
 
 
-def merge(
-    inputs: Inputs,
-    *,
-    kind: Kind | None = None,
-    failure_mode: FailureMode = "any",
-    function: str | None = None,
-    no_function: str | None = None,
-    sparse: bool = False,
-    keep_vtable_symbols: bool = False,
-    layout: SampleLayout | None = None,
-) -> Profile | InstrumentationProfile:
-    """Adds up sample profiles, or instrumentation profiles. Save the result with its `write`.
-
-    An input is a file, folder, pattern or URL, alone or in a pair with its weight. Unless `kind`
-    is "sample" or "instr", the content tells. The other options are the flags of `profgen merge`;
-    `layout` is `--convert-sample-profile-layout`.
-    """
-    names = NameFilter(function, no_function)
-    run = _Merge(MergeOptions(kind, failure_mode, names, sparse, keep_vtable_symbols, layout))
+def merge_inputs(inputs: Inputs, options: MergeOptions) -> SampleProfile | InstrProfile:
+    run = _Merge(options)
     sources = _sources(input_specs(inputs))
     with Progress(len(sources), None) as progress:
         for source in sources:
@@ -136,7 +119,7 @@ class _Merge:
         self._damaged += 1
         self._usable += bool(whole)
 
-    def finish(self) -> Profile | InstrumentationProfile:
+    def finish(self) -> SampleProfile | InstrProfile:
         if self._empty:
             log.warning("skipped as empty, as a killed process leaves it: %s", _some(self._empty))
         if self._other:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from profgen.instrumentation import InstrumentationProfile
 from profgen.merging.instr.total import Total
 from profgen.merging.options import MergeOptions, warn_of_unused
 from profgen.model.instr import InstrProfile
@@ -24,7 +23,7 @@ class InstrMerger:
             self._total.add(part, name, weight)
             self.profiles_added += 1
 
-    def finish(self) -> tuple[InstrumentationProfile, int, int]:
+    def finish(self) -> tuple[InstrProfile, int, int]:
         """The result, and its number of functions before and after filtering by name."""
         options, profile = self._options, self._total.finish()
         warn_of_unused(
@@ -40,7 +39,7 @@ class InstrMerger:
             profile.records = {
                 key: record for key, record in records if options.names.keeps(key[0])
             }
-        return InstrumentationProfile(profile), before, len(profile.records)
+        return profile, before, len(profile.records)
 
 
 def _keep_freed_memory() -> None:

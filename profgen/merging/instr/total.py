@@ -17,6 +17,7 @@ from profgen.base.arrays import U64, Indices
 from profgen.merging.instr.table import DROPPED, Conflict, Placement, Table, grow
 from profgen.merging.instr.traces import TraceSample
 from profgen.merging.instr.traits import check_compatible, warn_of_mixed_coverage
+from profgen.merging.messages import likewise, warn_of_overflow
 from profgen.model.instr import (
     MAX_COUNTER,
     UNKNOWN_TARGET,
@@ -179,18 +180,6 @@ class Total:
         if self._saturated:
             row, name = next(iter(self._saturated.items()))
             warn_of_overflow(identities[row][0], name, len(self._saturated))
-
-
-def likewise(functions: int) -> str:
-    return f" ({functions} functions in all)" if functions > 1 else ""
-
-
-def warn_of_overflow(function: str, name: str, functions: int) -> None:
-    log.warning(
-        "%s: counter overflow in %s%s: the sum stops at the largest count; "
-        "lower the weights, or look for a damaged input",
-        *(name, function, likewise(functions)),
-    )
 
 
 def _without_pseudo_counts(part: Part) -> tuple[U64, U64 | None]:

@@ -8,12 +8,11 @@ from typing import Any
 
 from profgen.base.errors import DamagedFile, ProfgenError
 from profgen.base.file_kinds import FileKind, file_kind
-from profgen.merging.instr.total import likewise, warn_of_overflow
+from profgen.merging.messages import likewise, warn_of_overflow
 from profgen.merging.options import MergeOptions, warn_of_unused
 from profgen.merging.sample.traits import check_compatible, with_hashed_names
 from profgen.model.sample import MAX_COUNT, Context, FunctionSamples, SampleProfile, context_text
 from profgen.passes.flattening import flatten
-from profgen.profile import Profile
 from profgen.readers.sample.reader import read_sample_profile
 
 log = logging.getLogger("profgen")
@@ -67,7 +66,7 @@ class SampleMerger:
             if self._ceiling > MAX_COUNT and _saturate(functions[context]):
                 self._saturated.setdefault(context, name)
 
-    def finish(self) -> tuple[Profile, int, int]:
+    def finish(self) -> tuple[SampleProfile, int, int]:
         """The result, and its number of functions before and after filtering by name."""
         self._warn()
         profile, names = self._converted(), self._options.names
@@ -78,7 +77,7 @@ class SampleMerger:
                 for context, samples in profile.functions.items()
                 if names.keeps(context_text(context), profile.md5_names)
             }
-        return Profile(profile), before, len(profile.functions)
+        return profile, before, len(profile.functions)
 
     def _converted(self) -> SampleProfile:
         if self._options.layout == "flat":
