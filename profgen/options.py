@@ -1,10 +1,8 @@
 """Every setting of the main job. Each is a keyword of `generate` and a flag of the same name."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, get_args
 
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
@@ -22,14 +20,18 @@ MILLION = 1_000_000
 
 
 def _option(default: Any, group: str, text: str, **rules: Any) -> Any:
-    """`rules` may hold `least`, `most` and `choices`."""
+    """`rules` may hold `least`, `most`, `choices` and `is_path`."""
     return field(default=default, metadata={"group": group, "help": text, **rules})
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    debug_binary: PathLike | None = _option(None, BINARY, "file that holds the binary's DWARF")
-    dwp: PathLike | None = _option(None, BINARY, "package of split DWARF (BINARY.dwp)")
+    debug_binary: PathLike | None = _option(
+        None, BINARY, "file that holds the binary's DWARF", is_path=True
+    )
+    dwp: PathLike | None = _option(
+        None, BINARY, "package of split DWARF (BINARY.dwp)", is_path=True
+    )
     use_dwarf_correlation: bool = _option(False, BINARY, "use lines even if there are probes")
     load_function_from_symbol: bool = _option(
         True, BINARY, "with probes, also use functions that only the symbol table knows"
@@ -42,7 +44,7 @@ class Options:
     allow_mismatch: bool = _option(False, RECORDINGS, "accept a binary that seems another build")
     ignore_stack_samples: bool = _option(False, RECORDINGS, "make no use of call stacks")
     data_access_perftrace: PathLike | None = _option(
-        None, RECORDINGS, "`perf report -D` text of memory loads, for vtable counts"
+        None, RECORDINGS, "`perf report -D` text of memory loads, for vtable counts", is_path=True
     )
     failure_mode: FailureMode = _option(
         "any", RECORDINGS, "fail if any input is bad, if all are, or warn", choices=FAILURE_MODES
@@ -124,8 +126,9 @@ class Options:
             if value is None and option.default is None:
                 continue
             setting = f"{flag_of(option.name)}={value}"
-            if not isinstance(value, _ACCEPTED[kind_of(option.type)]):
-                raise TypeError(f"{option.name} must be {option.type}, not {type(value).__name__}")
+            if not isinstance(value, _ACCEPTED[wanted := value_type(option.name)]):
+                given = type(value).__name__
+                raise TypeError(f"{option.name} must be {wanted.__name__}, not {given}")
             if "least" in rules and not value >= rules["least"]:
                 raise ProfgenError(f"{setting} is out of range; the least is {rules['least']}")
             if "most" in rules and value > rules["most"]:
@@ -142,9 +145,11 @@ _ACCEPTED: dict[type, tuple[type, ...]] = {
 }
 
 
-def kind_of(annotation: object) -> type:
-    """The type that an option's text converts to."""
-    return {"bool": bool, "int": int, "float": float}.get(str(annotation).split()[0], str)
+def value_type(name: str) -> type:
+    """The type that the text of an option's flag converts to."""
+    annotation = Options.__annotations__[name]
+    members = get_args(annotation) or (annotation,)
+    return next((kind for kind in (bool, int, float) if kind in members), str)
 
 
 def flag_of(name: str) -> str:

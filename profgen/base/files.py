@@ -4,22 +4,46 @@ from __future__ import annotations
 
 import errno
 import io
+import logging
 import os
+import signal
 import stat
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO
 
+from profgen.base.compression import Errors, codec_by_content, codec_by_name
 from profgen.base.errors import ProfgenError
+from profgen.base.urls import is_url, open_url, plain_name
+from profgen.base.used_files import STANDARD_STREAM, check_unused
+
+__all__ = [
+    "STANDARD_OUTPUT_NAMES",
+    "STANDARD_STREAM",
+    "PathLike",
+    "check_output",
+    "flush_standard_output",
+    "is_url",
+    "open_input",
+    "open_output",
+    "print_aside",
+    "read_input",
+    "write_output",
+    "write_outputs",
+]
 
 PathLike = str | os.PathLike[str]
 
-STANDARD_STREAM = "-"
+STANDARD_OUTPUT_NAMES = (STANDARD_STREAM, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+_STANDARD_INPUT_NAMES = (STANDARD_STREAM, "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGXCPU)
 
+log = logging.getLogger("profgen")
 
-def is_url(path: str) -> bool:
-    return "://" in path
+_partials: set[str] = set()  # the unfinished outputs of this process
+_failed_streams: list[object] = []  # what `print_aside` has given up on
 
 
 @contextmanager
@@ -28,35 +52,38 @@ def open_input(path: PathLike) -> Iterator[BinaryIO]:
 
     A failure to read, also inside the `with` block, becomes a ProfgenError.
     """
-    import lzma
-    import zlib
-
-    from xopen import xopen
-
-    from profgen.base import zstd
-
-    name = os.fspath(path)
+    name, codec = os.fspath(path), None
+    failures: Errors = (OSError, EOFError)
     try:
         with ExitStack() as stack:
-            yield stack.enter_context(xopen(_open_raw(name, stack), "rb", threads=0))
-    except (EOFError, lzma.LZMAError, zlib.error, zstd.ZstdError) as error:
-        raise ProfgenError(f"{name}: damaged compressed data ({error}); copy it again") from error
-    except OSError as error:
-        raise ProfgenError(f"{name}: cannot read: {_reason(error)}; check the path") from error
+            stream: BinaryIO
+            stream = stored = stack.enter_context(_open_stored(plain_name(name)))
+            if codec := codec_by_content(stored):
+                stream, damage = codec.open(stored, "rb")
+                failures += damage
+                stack.enter_context(stream)
+            yield stream
+    except BrokenPipeError:
+        raise  # only a write can fail so
+    except failures as error:
+        number = getattr(error, "errno", None)
+        if number == errno.ENOMEM:
+            raise MemoryError from error
+        if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            problem = f"no room for a temporary copy ({_reason(error)}); set TMPDIR"
+        elif codec and number is None:
+            problem = f"damaged compressed data ({error}); copy it again"
+        else:
+            problem = f"cannot read: {_reason(error)}; check the path"
+        raise ProfgenError(f"{name}: {problem}") from error
 
 
-def _open_raw(name: str, stack: ExitStack) -> BinaryIO:
+def _open_stored(name: str) -> io.BufferedReader:
+    if name in _STANDARD_INPUT_NAMES and (sys.stdin is None or sys.stdin.closed):
+        raise ProfgenError(f"{name}: standard input is closed; name a file, or pipe one in")
     if name == STANDARD_STREAM:
-        return stack.enter_context(open(sys.stdin.fileno(), "rb", closefd=False))
-    if not is_url(name):
-        return stack.enter_context(open(name, "rb"))
-    import fsspec
-
-    try:
-        return io.BufferedReader(stack.enter_context(fsspec.open(name, "rb")))
-    except Exception as error:  # each back end has exceptions of its own
-        cause = f"{type(error).__name__} {error}"
-        raise ProfgenError(f"{name}: {cause}; check the URL and its fsspec back end") from error
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    return open_url(name) if is_url(name) else open(name, "rb")
 
 
 def read_input(path: PathLike) -> bytes:
@@ -66,57 +93,131 @@ def read_input(path: PathLike) -> bytes:
 
 def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
     """Fails now, rather than after the work, if `path` cannot be written or is a file to `keep`."""
-    name = os.fspath(path)
-    if _is_replaceable(name) and os.path.realpath(name) in map(os.path.realpath, keep):
-        raise ProfgenError(f"{name}: this run uses it for something else; choose another output")
+    name = plain_name(os.fspath(path))
+    check_unused(name, [os.fspath(file) for file in keep])
     with _writing(name):
-        if os.path.isdir(name) or name.endswith(os.sep):
+        if name in STANDARD_OUTPUT_NAMES:
+            _standard_output()
+        elif os.path.isdir(name) or name.endswith(os.sep):
             raise OSError(errno.EISDIR, "it is a folder")
-        if _is_replaceable(name):
-            partial = _partial_name(name)
-            open(partial, "xb").close()
-            os.unlink(partial)
+        elif _is_replaceable(name):
+            with _partial_beside(name) as partial:
+                open(partial, "xb").close()
 
 
 @contextmanager
 def open_output(path: PathLike) -> Iterator[BinaryIO]:
-    """A regular file is replaced when the block succeeds; `-`, a pipe or a device is written to."""
-    name = os.fspath(path)
-    with _writing(name):
-        if name in (STANDARD_STREAM, "/dev/stdout"):
-            sys.stdout.flush()
-            yield sys.stdout.buffer
-            sys.stdout.buffer.flush()
-        elif not _is_replaceable(name):
-            with open(name, "ab") as stream:
-                yield stream
-        else:
-            partial, target = _partial_name(name), os.path.realpath(name)
-            try:
-                with open(partial, "xb") as stream:
-                    if os.path.exists(target):
-                        os.chmod(partial, stat.S_IMODE(os.stat(target).st_mode))
-                    yield stream
-                os.replace(partial, target)
-            finally:
-                if os.path.exists(partial):
-                    os.unlink(partial)
+    """A regular file is replaced when the block succeeds; `-`, a pipe or a device is written to.
+
+    A name that ends in .gz, .bz2, .xz or .zst is compressed accordingly.
+    """
+    with ExitStack() as replacements, _open_pending(path, replacements) as stream:
+        yield stream
 
 
 def write_output(path: PathLike, data: bytes) -> None:
-    with open_output(path) as stream:
-        stream.write(data)
+    write_outputs({path: data})
+
+
+def write_outputs(contents: Mapping[PathLike, bytes]) -> None:
+    """Replaces no file until all are complete."""
+    with ExitStack() as replacements:
+        for path, data in contents.items():
+            with _open_pending(path, replacements) as stream:
+                stream.write(data)
+
+
+@contextmanager
+def _open_pending(path: PathLike, replacements: ExitStack) -> Iterator[BinaryIO]:
+    """A regular file gets its name only when `replacements` ends without an error."""
+    name = plain_name(os.fspath(path))
+    check_unused(name)
+    with _writing(name), ExitStack() as stack:
+        if name in STANDARD_OUTPUT_NAMES:
+            stream = _standard_output()
+            sys.stdout.flush()
+            stack.callback(stream.flush)
+        elif not _is_replaceable(name):
+            stream = stack.enter_context(open(name, "ab"))
+        else:
+            partial = replacements.enter_context(_replacement(name))
+            stream = stack.enter_context(open(partial, "xb"))
+            if os.path.exists(name):
+                os.chmod(partial, stat.S_IMODE(os.stat(name).st_mode))
+        if codec := codec_by_name(name):
+            stream = stack.enter_context(codec.open(stream, "wb")[0])
+        yield stream
+
+
+@contextmanager
+def _replacement(name: str) -> Iterator[str]:
+    with _partial_beside(name) as partial:
+        yield partial
+        with _writing(name):
+            os.replace(partial, os.path.realpath(name))
+
+
+@contextmanager
+def _partial_beside(name: str) -> Iterator[str]:
+    """The path for an unfinished output. Neither an error nor a signal leaves that file behind."""
+    if is_url(name) and not os.path.isdir(os.path.dirname(name)):
+        raise ProfgenError(f"{name}: cannot write to a URL; write a local file, and upload it")
+    folder = os.path.dirname(os.path.realpath(name))
+    partial = os.path.join(folder, f".profgen-{os.urandom(6).hex()}.partial")
+    # Handlers are set only for this long, since a Python handler waits for a running kernel.
+    may_handle = threading.current_thread() is threading.main_thread()
+    fatal = [n for n in _ENDING_SIGNALS if may_handle and signal.getsignal(n) is signal.SIG_DFL]
+    _partials.add(partial)
+    try:
+        for number in fatal:
+            signal.signal(number, _die_without_partials)
+        yield partial
+    finally:
+        with suppress(OSError):
+            os.unlink(partial)
+        _partials.discard(partial)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _die_without_partials(number: int, _: object) -> None:
+    for partial in list(_partials):
+        with suppress(OSError):
+            os.unlink(partial)
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
 
 
 def _is_replaceable(name: str) -> bool:
-    if name == STANDARD_STREAM or name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
+    if name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
         return False  # these may lead to a regular file that the shell holds open
     return os.path.isfile(name) or not os.path.exists(name)
 
 
-def _partial_name(name: str) -> str:
-    folder = os.path.dirname(os.path.realpath(name))
-    return os.path.join(folder, f".profgen-{os.urandom(6).hex()}.partial")
+def _standard_output() -> BinaryIO:
+    if sys.stdout is None or sys.stdout.closed:
+        raise OSError(errno.EBADF, "standard output is closed")
+    if not hasattr(sys.stdout, "buffer"):  # as in a notebook
+        raise OSError(errno.EINVAL, "standard output takes only text here")
+    return sys.stdout.buffer
+
+
+def flush_standard_output() -> None:
+    with _writing(STANDARD_STREAM):
+        if sys.stdout is not None:
+            sys.stdout.flush()
+
+
+def print_aside(text: str) -> None:
+    """Prints a line that is not the result, so a full or closed stdout costs only a warning."""
+    if sys.stdout in _failed_streams:
+        return
+    try:
+        print(text, flush=True)
+    except (OSError, ValueError) as error:
+        _failed_streams.append(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            log.warning("cannot print to standard output: %s", _reason(error))
 
 
 @contextmanager
@@ -130,5 +231,5 @@ def _writing(name: str) -> Iterator[None]:
         raise ProfgenError(f"{name}: cannot write: {_reason(error)}; {remedy}") from error
 
 
-def _reason(error: OSError) -> str:
-    return error.strerror or f"{type(error).__name__} {error}"
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or f"{type(error).__name__} {error}"

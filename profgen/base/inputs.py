@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, cast, get_args
 
 from profgen.base.errors import ProfgenError
-from profgen.base.files import PathLike, is_url, read_input
+from profgen.base.files import PathLike, read_input
+from profgen.base.urls import is_url, list_url, plain_name
+from profgen.base.used_files import protect
 
 FailureMode = Literal["any", "all", "warn"]
 """Fail if any input is bad, only if all are, or warn only."""
@@ -50,15 +53,36 @@ def parse_weighted(text: str, origin: str) -> Input:
     return Input(path, int(weight))
 
 
+def split_at_commas(text: str) -> list[str]:
+    """`a,b` is two inputs, unless a file has that name or the comma is in a URL's credentials."""
+    if os.path.exists(text):
+        return [text]
+    names: list[str] = []
+    for piece in text.split(","):
+        if names and not is_url(piece) and _ends_in_credentials(names[-1], text):
+            names[-1] += f",{piece}"
+        else:
+            names.append(piece)
+    return list(filter(None, names))
+
+
+def _ends_in_credentials(start: str, text: str) -> bool:
+    """Whether `start`, a part of `text`, stops inside a URL's password or query."""
+    address = start.partition("://")[2]
+    in_password = "@" in text and re.fullmatch(r"[^/@]*:[^/@]*", address)
+    return bool(in_password or re.search(r"\?.*=", address))
+
+
 def read_input_list(path: PathLike) -> list[Input]:
     """Reads an `--input-files` list: `PATH` or `WEIGHT,PATH` on each line, and `#` comments."""
+    protect(path)
     text = read_input(path).decode("utf-8-sig", "surrogateescape")
     if "\0" in text:
         raise ProfgenError(f"{path}: not a list of files in UTF-8; save it as plain UTF-8 text")
     inputs = []
     for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if line and not line.startswith("#"):
-            weighted = "," in line and not os.path.exists(line)
+            weighted = "," in line and not (os.path.exists(line) or is_url(line.partition(",")[0]))
             inputs.append(parse_weighted(line, f"{path}:{number}") if weighted else Input(line))
     return inputs
 
@@ -68,10 +92,10 @@ def expand_inputs(specs: Iterable[InputSpec]) -> list[Input]:
     inputs = []
     for spec in specs:
         path, weight = spec if isinstance(spec, tuple) else (spec, 1)
-        name = os.fspath(path)
+        name = plain_name(os.fspath(path))
         if not isinstance(weight, int) or not 0 < weight <= MAX_WEIGHT:
             raise ProfgenError(f"{name}: weight {weight!r} is not a whole number of 1 or more")
-        files = _remote_files(name) if is_url(name) else _local_files(name)
+        files = list_url(name) if is_url(name) else _local_files(name)
         if not files:
             raise ProfgenError(f"{name}: no files there; check the path")
         inputs += [Input(file, weight) for file in files]
@@ -95,22 +119,3 @@ def _files_below(folder: str) -> Iterator[str]:
         folders[:] = [name for name in folders if not name.startswith(".")]
         paths = (os.path.join(parent, name) for name in names if not name.startswith("."))
         yield from filter(os.path.isfile, paths)
-
-
-def _remote_files(url: str) -> list[str]:
-    import fsspec
-
-    try:
-        system, path = fsspec.url_to_fs(url)
-        if url.startswith(("http://", "https://")) or not (
-            glob.escape(path) != path or system.isdir(path)
-        ):
-            return [url]
-        found = [file for file in system.expand_path(path, recursive=True) if system.isfile(file)]
-    except Exception as error:  # each back end has exceptions of its own
-        raise ProfgenError(
-            f"{url}: cannot list: {error}; check the URL and its back end"
-        ) from error
-    # The part before the path holds the protocol, and for some back ends a host and credentials.
-    prefix = url[: url.rindex(path)] if path in url else system.unstrip_protocol("")
-    return [prefix + file for file in sorted(found) if not os.path.basename(file).startswith(".")]

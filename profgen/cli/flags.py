@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from profgen.base.errors import ProfgenError
-from profgen.base.files import read_input
+from profgen.base.files import STANDARD_STREAM, read_input, write_output
+from profgen.base.used_files import protect
 
 TRUTH = {"1": True, "true": True, "": True, "0": False, "false": False}
 
@@ -20,6 +20,9 @@ def _with_response_files(arguments: Sequence[str]) -> Iterator[str]:
         if not (word[:1] == "@" and os.path.isfile(word[1:]) and "--" not in arguments[:index]):
             yield word
             continue
+        import shlex
+
+        protect(word[1:])
         try:
             yield from shlex.split(read_input(word[1:]).decode("utf-8-sig", "surrogateescape"))
         except ValueError as error:
@@ -31,7 +34,22 @@ class FlagParser(argparse.ArgumentParser):
 
     def __init__(self, prog: str, **settings: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
+        self._by_flag: dict[str, argparse.Action] = {}
         super().__init__(prog, allow_abbrev=False, formatter_class=formatter, **settings)
+
+    def add_argument(self, *flags: str, **settings: Any) -> argparse.Action:
+        return self._remember(super().add_argument(*flags, **settings))
+
+    def add_argument_group(self, *titles: Any, **settings: Any) -> Any:
+        """The group's flags are remembered too."""
+        group: Any = super().add_argument_group(*titles, **settings)
+        add = group.add_argument
+        group.add_argument = lambda *flags, **rules: self._remember(add(*flags, **rules))
+        return group
+
+    def _remember(self, action: argparse.Action) -> argparse.Action:
+        self._by_flag.update(dict.fromkeys(action.option_strings, action))
+        return action
 
     def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
         """Flags and positional arguments may be mixed; `--` ends the flags."""
@@ -63,7 +81,7 @@ class FlagParser(argparse.ArgumentParser):
 
     def _action(self, flag: str) -> argparse.Action:
         name = flag.removeprefix("-").removeprefix("-")
-        known = self._option_string_actions
+        known = self._by_flag
         action = known.get(f"--{name}") or known.get(f"-{name}")
         if action is None:
             import difflib
@@ -71,6 +89,9 @@ class FlagParser(argparse.ArgumentParser):
             close = difflib.get_close_matches(f"--{name}", known, n=1, cutoff=0.8)
             self.error(f"{flag} is not supported" + "".join(f" (there is {c})" for c in close))
         return action
+
+    def print_help(self, file: object = None) -> None:
+        write_output(STANDARD_STREAM, self.format_help().encode())  # argparse hides a failure
 
     def error(self, message: str) -> NoReturn:
         raise ProfgenError(f"{message}; see `{self.prog} --help`")

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 import argparse
 import logging
-import os
 import sys
 from contextlib import redirect_stdout
 from dataclasses import fields
 from typing import Any
 
-from profgen.base.files import check_output, open_output, write_output
-from profgen.base.inputs import Input, InputSpec, expand_inputs, parse_weighted, read_input_list
+from profgen.base.files import (
+    STANDARD_OUTPUT_NAMES,
+    STANDARD_STREAM,
+    check_output,
+    open_output,
+    print_aside,
+    write_output,
+)
+from profgen.base.inputs import (
+    Input,
+    InputSpec,
+    expand_inputs,
+    parse_weighted,
+    read_input_list,
+    split_at_commas,
+)
 from profgen.cli.flags import FlagParser
-from profgen.options import MILLION, Options, flag_of, kind_of
+from profgen.options import MILLION, Options, flag_of, value_type
 from profgen.version import __version__
 
 # Importing these from `writers` would double the time that --help takes.
@@ -74,12 +87,16 @@ def _weighted(flags: argparse.Namespace) -> list[Input]:
 
 
 def _check_outputs(flags: argparse.Namespace, recordings: list[Input], saved: list[Input]) -> None:
-    """Only a running total of saved counters, or a profile that is reworked, may be replaced."""
-    kept = recordings if flags.skip_symbolization else recordings + saved
-    inputs = [*filter(None, (flags.binary, flags.debug_binary)), *(found.path for found in kept)]
-    check_output(flags.output, keep=inputs)
+    """Of all that the run reads, only a running total of saved counters may be replaced."""
+    named = [flags.binary, flags.debug_binary, flags.dwp]
+    named += [flags.llvm_sample_profile, flags.data_access_perftrace]
+    kept = [*filter(None, named), *(found.path for found in recordings)]
+    totals = [found.path for found in saved]
+    check_output(flags.output, keep=kept if flags.skip_symbolization else kept + totals)
     if flags.run_summary:
-        check_output(flags.run_summary, keep=[*inputs, flags.output])
+        output = "/dev/stdout" if flags.output == STANDARD_STREAM else flags.output
+        is_shared = {flags.output, flags.run_summary} <= set(STANDARD_OUTPUT_NAMES)
+        check_output(flags.run_summary, keep=kept + totals + [output] * (not is_shared))
 
 
 def _write_output(
@@ -88,7 +105,7 @@ def _write_output(
     from profgen import pipeline
 
     # What the --show flags print must not end up inside the profile.
-    shown = redirect_stdout(sys.stderr if flags.output in ("-", "/dev/stdout") else sys.stdout)
+    shown = redirect_stdout(sys.stderr if flags.output in STANDARD_OUTPUT_NAMES else sys.stdout)
     if flags.skip_symbolization:
         settings, sources = Options(**options), pipeline.list_sources(recordings, saved)
         with shown:
@@ -102,7 +119,7 @@ def _write_output(
         summary = profile.run_summary or {}
         if flags.show_density:
             share = f"{flags.profile_density_cutoff_hot / MILLION:.2%} total sample counts"
-            print(f"Functions with density >= {summary['density']:.1f} account for {share}.")
+            print_aside(f"Functions with density >= {summary['density']:.1f} account for {share}.")
     profile.write(
         flags.output,
         flags.format,
@@ -114,12 +131,7 @@ def _write_output(
 
 
 def _split(values: list[str]) -> list[str]:
-    """`a,b` is two inputs, unless a file has that name."""
-    return [
-        path
-        for value in values
-        for path in ([value] if os.path.exists(value) else filter(None, value.split(",")))
-    ]
+    return [path for value in values for path in split_at_commas(value)]
 
 
 def _show_disassembly(flags: argparse.Namespace, options: Options) -> None:
@@ -184,14 +196,14 @@ def _add_options(parser: FlagParser) -> None:
     titles = dict.fromkeys(option.metadata["group"] for option in fields(Options))
     groups = {title: parser.add_argument_group(title) for title in titles}
     for option in fields(Options):
-        kind, default, rules = kind_of(option.type), option.default, option.metadata
+        kind, default, rules = value_type(option.name), option.default, option.metadata
         add, flag = groups[rules["group"]].add_argument, flag_of(option.name)
         if kind is bool:
             text = rules["help"] + (" (on)" if default else "")
             add(flag, action="store_true", default=default, help=text)
         else:
             text = rules["help"] + ("" if default is None else f" ({default})")
-            word = "FILE" if "PathLike" in str(option.type) else "NAME" if kind is str else "N"
+            word = "FILE" if rules.get("is_path") else "NAME" if kind is str else "N"
             choices = rules.get("choices")
             metavar = None if choices else word
             add(flag, type=kind, default=default, choices=choices, metavar=metavar, help=text)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import gc
 import logging
 import os
@@ -13,10 +14,14 @@ from importlib import import_module
 from typing import NoReturn
 
 from profgen.base.errors import ProfgenError
+from profgen.base.files import flush_standard_output
 from profgen.base.printable import printable
+from profgen.base.used_files import forget_protected
 
 # Each is a module of this package with `run(arguments) -> int`.
 SUBCOMMANDS = ("record", "show", "report", "merge", "overlap")
+
+_MEMORY_SYMPTOMS = ("failed to map segment", "cannot map zero-fill pages", "can't start new thread")
 
 log = logging.getLogger("profgen")
 
@@ -26,7 +31,9 @@ class StderrHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         level = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
-        print(f"profgen: {level}{printable(record.getMessage())}", file=sys.stderr)
+        if sys.stderr is not None:
+            with suppress(OSError):  # a message that cannot be shown must not cost the result
+                print(f"profgen: {level}{printable(record.getMessage())}", file=sys.stderr)
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -37,25 +44,60 @@ def main(arguments: Sequence[str]) -> int:
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        status: int = import_module(f"profgen.cli.{command}").run(rest)
-        sys.stdout.flush()
-        return status
-    except ProfgenError as error:
-        log.error("%s", error)
-        return 1
+        return _run(command, rest)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or exit flushes again
         return 128 + signal.SIGPIPE
+    except Exception as error:
+        log.error("%s", _explain(error))
+        return 1
     except KeyboardInterrupt:
         log.error("interrupted")
         return 128 + signal.SIGINT
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
+        forget_protected()
+
+
+def _run(command: str, arguments: list[str]) -> int:
+    forget_protected()
+    try:
+        status: int = import_module(f"profgen.cli.{command}").run(arguments)
+    except SystemExit as done:  # argparse has printed the help or the version
+        flush_standard_output()
+        return int(done.code or 0)
+    return status
+
+
+def _explain(error: Exception) -> str:
+    """Raises the error again if it is a fault of profgen's own, which deserves its traceback."""
+    if _is_out_of_memory(error):
+        error.__traceback__ = None  # its frames hold the memory
+        return "out of memory; raise the limit, or lower --jobs if there are several inputs"
+    if isinstance(error, OSError):
+        return f"the system refused: {error}; check this process's limits"
+    if not isinstance(error, ProfgenError):
+        raise error
+    return str(error)
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """Under `ulimit -v`, loading a library, mapping a file or starting a thread may fail first."""
+    while error is not None:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+            return True
+        if not isinstance(error, ProfgenError) and any(s in str(error) for s in _MEMORY_SYMPTOMS):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
 
 
 def prepare_process(arguments: Sequence[str]) -> None:
     """Settings that suit a process of its own, and that a library may not make."""
+    # A closed standard descriptor would be given to the next file that is opened.
+    while (spare := os.open(os.devnull, os.O_RDONLY)) <= 2:
+        pass
+    os.close(spare)
     # Profiles are many small objects without cycles: collecting often only costs time.
     gc.set_threshold(1_000_000)
     if "record" not in arguments[:1]:  # whose child must see the user's environment
@@ -66,6 +108,6 @@ def console() -> NoReturn:
     prepare_process(sys.argv[1:])
     status = main(sys.argv[1:])
     # Every file is closed by now, and tearing the interpreter down would take 30 ms more.
-    with suppress(OSError):
-        sys.stdout.flush()
+    with suppress(OSError, ProfgenError):
+        flush_standard_output()
     os._exit(status)

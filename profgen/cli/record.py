@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from profgen.base.errors import ProfgenError
 from profgen.base.files import check_output, open_output
+from profgen.base.used_files import files_of_command
 from profgen.cli.flags import FlagParser
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ log = logging.getLogger("profgen")
 
 def run(arguments: list[str]) -> int:
     flags = _parse(arguments)
-    check_output(flags.output)
+    check_output(flags.output, keep=files_of_command(flags.command, flags.output))
 
     from profgen.recorder.launch import launcher
 

@@ -7,6 +7,7 @@ import logging
 import os
 
 from profgen.base.files import STANDARD_STREAM, check_output
+from profgen.base.redaction import redacted
 from profgen.cli.flags import FlagParser
 
 DESCRIPTION = """\
@@ -23,7 +24,7 @@ def run(arguments: list[str]) -> int:
 
     from profgen.profile import load
 
-    names = [os.path.basename(path) for path in (flags.profile, flags.base) if path]
+    names = [os.path.basename(redacted(path)) for path in (flags.profile, flags.base) if path]
     load(flags.profile).write_report(
         flags.output,
         binary=flags.binary,

@@ -16,6 +16,7 @@ from profgen.base.file_kinds import (
     file_kind,
 )
 from profgen.base.files import STANDARD_STREAM, check_output, open_input, write_output
+from profgen.base.redaction import redacted
 from profgen.cli.flags import FlagParser
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def run(arguments: list[str]) -> int:
         if kind == RECORDING:
             from profgen.trace.census import take_census
 
-            census = take_census(flags.file, head, stream)
+            census = take_census(redacted(flags.file), head, stream)
         else:
             data = head + stream.read()
     if kind == RECORDING:
@@ -107,7 +108,7 @@ def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
         _write(flags, json.dumps(view.facts()) + "\n")
     else:
         screen = _screen(flags)
-        view.draw(screen, flags.file)
+        view.draw(screen, redacted(flags.file))
         _write(flags, screen.text())
 
 
@@ -133,7 +134,7 @@ def _show_recording(census: dict[str, Any], flags: argparse.Namespace) -> None:
         _write(flags, json.dumps(census, indent=2) + "\n")
     else:
         screen = _screen(flags)
-        draw_census(screen, flags.file, census, flags.top)
+        draw_census(screen, redacted(flags.file), census, flags.top)
         _write(flags, screen.text())
 
 

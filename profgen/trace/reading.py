@@ -10,7 +10,7 @@ from typing import BinaryIO, NamedTuple
 from profgen.base.arrays import among
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import HEAD_SIZE, PERF_DATA_KINDS, FileKind, file_kind
-from profgen.base.files import is_url, open_input
+from profgen.base.files import is_url, open_input, print_aside
 from profgen.options import Options
 from profgen.trace.belonging import check_belonging, check_fit, recorded_files, renamed_to
 from profgen.trace.counters import EXTERNAL, Counters
@@ -56,7 +56,7 @@ def _read_recording(
 ) -> Counters:
     scan = Scan(name, head, stream, target, options, advance)
     for region in scan.space.mappings:
-        print(f"Mmap: Binary {region.path} loaded at {region.start:#x}: ")
+        print_aside(f"Mmap: Binary {region.path} loaded at {region.start:#x}: ")
     # Scripts rely on llvm-profgen accepting a renamed fixed-address binary.
     if (path := renamed_to(scan)) and (os.path.isfile(name) or is_url(name)):
         with open_input(name) as again:

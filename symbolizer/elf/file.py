@@ -13,6 +13,7 @@ from elftools.elf.structs import ELFStructs
 from profgen.base.arrays import Bytes
 from profgen.base.errors import ProfgenError, reading
 from profgen.base.names import decode_name
+from profgen.base.used_files import protect
 from symbolizer.elf.compressed import decompress
 from symbolizer.elf.layout import Segment
 
@@ -65,6 +66,7 @@ def _load(path: str) -> memoryview:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise ProfgenError(f"{path}: not a regular file; name the ELF file itself")
+        protect(path)
         with open(path, "rb") as file:
             if status.st_size < SMALLEST_MAPPED_FILE:
                 return memoryview(file.read())

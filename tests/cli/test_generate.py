@@ -1,8 +1,11 @@
 import json
+import logging
 import os
 import pty
+import select
 import stat
 import sys
+import threading
 from dataclasses import fields
 
 import pytest
@@ -11,7 +14,7 @@ import profgen
 from profgen.base import progress
 from profgen.cli.main import main
 from profgen.options import Options, flag_of
-from tests.samples import CHAIN, DEMO, expected, maps_and_samples
+from tests.samples import CHAIN, DEMO, maps_and_samples
 from tests.support import ROOT, TESTDATA
 from tests.support import profgen as command
 
@@ -131,15 +134,31 @@ def test_mappings_and_disassembly(tmp_path, capfd):
     assert "<_start>" not in shown
 
 
-def test_progress_shows_on_a_terminal(tmp_path, monkeypatch):
+def test_progress_shows_the_innermost_stage_on_a_terminal(monkeypatch, caplog):
     screen, terminal = pty.openpty()
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(progress, "DELAY_SECONDS", 0)
+    caplog.set_level(logging.INFO, "profgen")
+
+    def wait_for(text):
+        shown = b""
+        while text not in shown:
+            assert select.select([screen], [], [], 60)[0], shown
+            shown += os.read(screen, 1 << 16)
+
     with open(terminal, "w") as stream, monkeypatch.context() as patch:
         patch.setattr(sys, "stderr", stream)
-        job = [f"--binary={DEMO}", f"--ps={TESTDATA}/demo/perf.txt.xz", "--format=text"]
-        assert main([*job, f"-o={tmp_path}/out"]) == 0
-        stream.flush()
-        assert b"1/1 files" in os.read(screen, 1 << 16)
+        with progress.Stage("counting"):
+            with progress.Progress(2, 9_000_000) as reading:
+                reading.advance(4_000_000, files=1)
+                wait_for(b"1/2 files, 4/9 MB")
+            wait_for(b"counting")
+        assert sys.stderr is stream
     os.close(screen)
-    assert (tmp_path / "out").read_text() == expected("demo/lines")
+
+
+def test_a_stage_starts_no_thread_off_a_terminal(capfd, caplog):
+    caplog.set_level(logging.INFO, "profgen")
+    before = set(threading.enumerate())
+    with progress.Stage("counting"):
+        assert set(threading.enumerate()) <= before

@@ -82,6 +82,8 @@ def _run(name, last_input, seconds, runs, seed):
     target = importlib.import_module(name if "." in name else f"tests.fuzz.{name}")
     seeds, rng = target.seeds(), random.Random(seed)
     _limit_memory()
+    if "ASAN_OPTIONS" not in os.environ:  # the sanitizer has a better report of a crash
+        faulthandler.enable()
     faulthandler.register(signal.SIGALRM, chain=True)  # a hang shows its stack, then ends the run
     deadline, done = time.monotonic() + seconds, 0
     with open(last_input, "wb", buffering=0) as record:

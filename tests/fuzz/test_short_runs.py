@@ -16,7 +16,7 @@ def test_target_survives(target, tmp_path):
     ("fault", "report"),
     [
         ("raise KeyError", "KeyError"),
-        ("import ctypes; ctypes.string_at(1)", ""),
+        ("import ctypes; ctypes.string_at(1)", "Segmentation fault"),
         ("bytearray(1 << 30)", "MemoryError"),
         ("import signal, time; signal.setitimer(0, 0.01); time.sleep(60)", "in run"),
     ],

@@ -171,7 +171,7 @@ def test_pandas(tree):
 @pytest.mark.parametrize(("package", "method"), [("pandas", "to_pandas"), ("plotly", "icicle")])
 def test_without_the_extra_the_error_has_the_command(tree, monkeypatch, package, method):
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ImportError, match=r"pip install 'profgen\[notebook\]'"):
+    with pytest.raises(ImportError, match="pip install pandas plotly"):
         getattr(tree, method)()
 
 

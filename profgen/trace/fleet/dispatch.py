@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from itertools import islice
 
 from profgen.base.errors import ProfgenError
-from profgen.base.files import is_url
+from profgen.base.urls import anchored
 from profgen.options import Options
 from profgen.trace.counters import Counters
 from profgen.trace.fleet import worker
@@ -44,10 +44,7 @@ def read_on_workers(
 
 def _anchored(sources: dict[int, Source]) -> dict[int, Source]:
     """Workers have working directories of their own."""
-    return {
-        index: source if is_url(source.path) else source._replace(path=os.path.abspath(source.path))
-        for index, source in sources.items()
-    }
+    return {index: source._replace(path=anchored(source.path)) for index, source in sources.items()}
 
 
 def _dispatch(sources: dict[int, Source], run: worker.Run, workers: Workers) -> Iterator[Result]:
@@ -79,7 +76,7 @@ def _result(
 ) -> Counters | ProfgenError | None:
     try:
         return future.result()
-    except BrokenExecutor:
+    except (BrokenExecutor, MemoryError):
         raise
     except Exception as error:  # not the input's fault, so no failure mode may pass over it
         raise ProfgenError(

@@ -81,7 +81,7 @@ def _connect(address: str) -> Client:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ProfgenError("--scheduler needs Dask: pip install 'profgen[cluster]'") from error
+        raise ProfgenError("--scheduler needs Dask: pip install distributed") from error
     connection: Future[Client] = Future()
 
     def connect() -> None:

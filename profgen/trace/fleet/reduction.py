@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+from profgen.base.compression import SUFFIXES
 from profgen.base.errors import ProfgenError
-from profgen.base.files import STANDARD_STREAM
+from profgen.base.files import STANDARD_STREAM, is_url
 from profgen.base.progress import Progress
+from profgen.base.redaction import redacted
+from profgen.base.used_files import protect
 from profgen.options import Options
 from profgen.trace.counters import Counters, CounterSum
 from profgen.trace.reading import Source, read_source
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 MIN_BYTES_FOR_POOL = 32 << 20  # less is read sooner than a pool starts
-COMPRESSED = (".gz", ".xz", ".zst", ".bz2")
+USUAL_COMPRESSION = 20  # by how much recordings shrink
 
 log = logging.getLogger("profgen")
 
@@ -30,7 +33,9 @@ class Reduction:
 
     def __init__(self, sources: Sequence[Source], options: Options) -> None:
         self.sum = CounterSum()
-        self.files: list[dict[str, Any]] = [{"path": s.path, "weight": s.weight} for s in sources]
+        self.files: list[dict[str, Any]] = [
+            {"path": redacted(source.path), "weight": source.weight} for source in sources
+        ]
         self._options = options
 
     def add(self, index: int, result: Counters | ProfgenError) -> None:
@@ -48,12 +53,15 @@ def read_all(
     sources: Sequence[Source], target: Target, options: Options, executor: Executor | None
 ) -> Reduction:
     reduction = Reduction(sources, options)
+    for source in sources:
+        if not source.is_saved_counters:  # which may be a running total, and so the output too
+            protect(source.path)
     sizes = [_size(source.path) for source in sources]
     # Only this process can read its standard input and its pipes.
     shareable = {i: source for i, source in enumerate(sources) if not _is_stream(source.path)}
     jobs = min(options.jobs or len(os.sched_getaffinity(0)), len(shareable))
     is_small = (
-        not options.jobs and None not in sizes and sum(filter(None, sizes)) < MIN_BYTES_FOR_POOL
+        not options.jobs and sum(_work(s.path) for s in shareable.values()) < MIN_BYTES_FOR_POOL
     )
     if executor is None and options.scheduler is None and (jobs < 2 or is_small):
         shareable = {}
@@ -86,7 +94,14 @@ def _read_here(
 
 def _size(path: str) -> int | None:
     """How many bytes reading will yield, if that is known."""
-    return os.path.getsize(path) if os.path.isfile(path) and not path.endswith(COMPRESSED) else None
+    return os.path.getsize(path) if os.path.isfile(path) and not path.endswith(SUFFIXES) else None
+
+
+def _work(path: str) -> int:
+    """A guess at the bytes to parse. A URL is worth a worker whatever its size."""
+    if not os.path.isfile(path):
+        return MIN_BYTES_FOR_POOL if is_url(path) else 0
+    return os.path.getsize(path) * (USUAL_COMPRESSION if path.endswith(SUFFIXES) else 1)
 
 
 def _is_stream(path: str) -> bool:

@@ -54,4 +54,4 @@ def read(source: Source, key: str, run: Run | None = None) -> Counters | Profgen
         with _reading:
             return read_source(source, run.target, run.options, check_running)
     except ProfgenError as error:
-        return error
+        return ProfgenError(str(error))  # without its cause, which may not survive pickling

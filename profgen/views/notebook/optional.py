@@ -16,4 +16,4 @@ def notebook_extra() -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise MissingExtra(f"{error}; run: pip install 'profgen[notebook]'") from error
+        raise MissingExtra(f"{error}; run: pip install pandas plotly nbformat") from error

@@ -14,6 +14,7 @@ import numpy as np
 
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
+from profgen.base.used_files import protect
 from profgen.model.sample import MAX_OFFSET, SampleProfile, guid_text
 from profgen.views.analysis.functions import Functions, Line
 from symbolizer.binary import Binary
@@ -145,6 +146,7 @@ def _read_lines(path: str, source_dir: PathLike | None) -> list[str]:
     for candidate in _candidates(path, source_dir):
         try:
             if candidate.is_file() and candidate.stat().st_size <= MAX_FILE_SIZE:
+                protect(candidate)
                 return candidate.read_text("utf-8-sig", "replace").split("\n")
         except OSError:
             continue
