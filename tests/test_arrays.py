@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.base.arrays import expand, group, reduce_by, rows
+from profgen.base.arrays import expand, group, numbered, positions_of, reduce_by, rows
 
 keys = st.one_of(st.integers(0, 3), st.integers(0, 2**64 - 1))
 
@@ -25,3 +25,15 @@ def test_expand(intervals):
     starts, stops = np.array(intervals, np.intp).reshape(-1, 2).T
     wanted = [(n, value) for n, interval in enumerate(intervals) for value in range(*interval)]
     assert list(rows(expand(starts, stops))) == wanted
+
+
+@given(st.lists(st.tuples(keys, keys), unique=True), st.lists(st.tuples(keys, keys)))
+def test_positions_of(table, wanted):
+    wanted += table[::2]
+    found = positions_of(*(np.array(each, np.uint64).reshape(-1, 2).T for each in (wanted, table)))
+    assert found.tolist() == [table.index(row) if row in table else -1 for row in wanted]
+
+
+def test_items_are_numbered_as_they_first_appear():
+    items, numbers = numbered("banana")
+    assert (items, numbers.tolist()) == (["b", "a", "n"], [0, 1, 2, 1, 2, 1])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -16,6 +16,8 @@ Column: TypeAlias = NDArray[Any]
 Rows: TypeAlias = NDArray[np.void]
 Bytes: TypeAlias = bytes | memoryview
 Number = TypeVar("Number", bound=np.generic)
+Item = TypeVar("Item", bound=Hashable)
+Columns = TypeVar("Columns", bound=tuple[Any, ...])
 
 
 def as_addresses(values: object) -> Addresses:
@@ -76,24 +78,77 @@ def _differs(column: Column) -> NDArray[np.bool_]:
 
 
 def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
-    """The order of the rows, and which of them, so ordered, differ from the one before."""
+    """The order of the rows, and which of them, so ordered, differ from the one before.
+
+    Sorting plain numbers is ten times as fast as np.lexsort, so each row is packed into one number
+    with its index. Keys that are too wide for that are sorted in parts, from the last to the first.
+    """
     size = len(keys[0])
-    spans = [(key.min(), (int(key.max()) - int(key.min())).bit_length()) for key in keys if size]
     index_bits = size.bit_length()
-    if not size or sum(bits for _, bits in spans) + index_bits > 64:
-        order = np.lexsort(keys[::-1])
-        return order, np.logical_or.reduce([_differs(key[order]) for key in keys])
-    # Sorting plain numbers is ten times as fast, so each row is packed into one, with its index.
-    packed = np.zeros(size, np.uint64)
-    for key, (least, bits) in zip(keys, spans, strict=True):
-        packed <<= bits
-        packed |= (key - least).astype(np.uint64, copy=False)
-    packed <<= index_bits
-    packed |= np.arange(size, dtype=np.uint64)
-    packed.sort()
-    is_first = _differs(packed >> index_bits)
-    packed &= (1 << index_bits) - 1
-    return packed.view(np.intp), is_first
+    order = None
+    for packed in _packed_parts(keys, 64 - index_bits):
+        packed = packed if order is None else packed[order]
+        packed <<= index_bits
+        packed |= np.arange(size, dtype=np.uint64)
+        if (packed[1:] < packed[:-1]).any():
+            packed.sort()
+        is_first = _differs(packed >> index_bits) if order is None else None
+        packed &= (1 << index_bits) - 1
+        order = packed.view(np.intp) if order is None else order[packed.view(np.intp)]
+    assert order is not None
+    if is_first is None:
+        is_first = np.logical_or.reduce([_differs(key[order]) for key in keys])
+    return order, is_first
+
+
+def _packed_parts(keys: Sequence[Column], width: int) -> Iterator[U64]:
+    """The bits in which the rows differ, `width` at a time, the least significant first."""
+    packed, used = np.zeros(len(keys[0]), np.uint64), 0
+    for key in reversed(keys if len(packed) else ()):
+        rest = key.astype(np.uint64)
+        rest -= key.min().astype(np.uint64)
+        bits = int(rest.max()).bit_length()
+        while used + bits > width:
+            yield packed | (rest & (1 << width - used) - 1) << used
+            rest >>= width - used
+            packed, bits, used = np.zeros_like(packed), used + bits - width, 0
+        rest <<= used
+        packed |= rest
+        used += bits
+        del rest
+    yield packed
+
+
+def positions_of(wanted: Sequence[Column], keys: Sequence[Column]) -> Indices:
+    """For each row of `wanted`, the row of `keys` that equals it, or -1."""
+    _, numbers = group([np.concatenate(pair) for pair in zip(keys, wanted, strict=True)])
+    positions = np.full(len(numbers), -1, np.intp)
+    positions[numbers[: len(keys[0])]] = np.arange(len(keys[0]))
+    return positions[numbers[len(keys[0]) :]]
+
+
+def starts_of(numbers: Indices, size: int) -> Indices:
+    """Where each number below `size` starts once `numbers` are sorted, and then their end."""
+    return np.append(0, np.cumsum(np.bincount(numbers, minlength=size)))
+
+
+def numbered(items: Sequence[Item]) -> tuple[list[Item], Indices]:
+    """The distinct items in the order of first appearance, and for each item which it is."""
+    found = list(dict.fromkeys(items))
+    if len(found) == len(items):
+        return found, np.arange(len(items))
+    numbers = dict(zip(found, range(len(found)), strict=True))
+    return found, np.fromiter(map(numbers.__getitem__, items), np.intp, len(items))
+
+
+def take_rows(table: Columns, chosen: Column | slice) -> Columns:
+    """These rows of a named tuple of columns."""
+    return type(table)(*(column[chosen] for column in table))
+
+
+def join_rows(*tables: Columns) -> Columns:
+    """The rows of named tuples of columns, one after another."""
+    return type(tables[0])(*map(np.concatenate, zip(*tables, strict=True)))
 
 
 def rows(columns: Iterable[Column]) -> zip[tuple[Any, ...]]:

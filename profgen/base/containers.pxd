@@ -20,6 +20,7 @@ cdef class Vector:
     cdef char* data
     cdef uint64_t item_size, size, capacity
     cdef int grow(self) except -1 nogil
+    cdef list columns(self)
 
 
 cdef inline Slot* probe(Slot* slots, uint64_t mask, uint64_t first, uint64_t second) noexcept nogil:

@@ -1,6 +1,8 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """The hash table and the growing array that kernels share. Neither needs the GIL."""
 
+from cpython.buffer cimport PyBUF_READ
+from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdlib cimport calloc, free, realloc
 
 import numpy as np
@@ -64,3 +66,9 @@ cdef class Vector:
         self.data = data
         self.capacity = capacity
         return 0
+
+    cdef list columns(self):
+        """An array for each field of the items, whose fields are all 64-bit numbers."""
+        items = PyMemoryView_FromMemory(self.data, self.size * self.item_size, PyBUF_READ)
+        table = np.frombuffer(items, np.uint64).reshape(self.size, self.item_size // 8)
+        return [column.copy() for column in table.T]
