@@ -101,7 +101,7 @@ def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
     return order, is_first
 
 
-def _packed_parts(keys: Sequence[Column], width: int) -> Iterator[U64]:
+def _packed_parts(keys: Sequence[Column], width: int) -> Iterator[Column]:
     """The bits in which the rows differ, `width` at a time, the least significant first."""
     packed, used = np.zeros(len(keys[0]), np.uint64), 0
     for key in reversed(keys if len(packed) else ()):
