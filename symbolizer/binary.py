@@ -42,8 +42,10 @@ class Binary:
         *,
         use_probes: bool = True,
         functions_from_symbols: bool = True,
+        code_only: bool = False,
     ) -> None:
-        self.path = path
+        """With `code_only`, no DWARF is required, and all code is decoded, .plt included."""
+        self.path, self.code_only = path, code_only
         self._elf = elf = ElfFile(path)
         _check_is_program(elf)
         separate, link_failure = None, ""
@@ -51,13 +53,14 @@ class Binary:
             separate = open_named_debug_file(elf, debug_binary)
         elif not (has_dwarf(elf) and has_symbols(elf)):
             separate, link_failure = find_debug_file(elf)
-        files = [elf, separate] if separate else [elf]
+        self.files = files = [elf, separate] if separate else [elf]
         self._dwarf_file = next(filter(has_dwarf, reversed(files)), elf)
         self._probe_file = next(filter(has_probes, files), None)
         self.uses_probes = use_probes and self._probe_file is not None
         self._functions_from_symbols = functions_from_symbols and self.uses_probes
         symbol_file = next(filter(has_symbols, files), None)
-        if not has_dwarf(self._dwarf_file) and not (self._functions_from_symbols and symbol_file):
+        needs_dwarf = not (code_only or (self._functions_from_symbols and symbol_file))
+        if needs_dwarf and not has_dwarf(self._dwarf_file):
             raise ProfgenError(
                 f"{files[-1].path}: no debug info{f' ({link_failure})' if link_failure else ''};"
                 " build with -g or -gline-tables-only and do not strip it,"
@@ -84,9 +87,9 @@ class Binary:
         end = 0
         for section in sorted(self.code_sections, key=lambda each: each.address):
             # llvm-profgen leaves .plt out, so calls through it look like calls to other files.
-            if section.name != ".plt" and section.address >= end:
+            if (section.name != ".plt" or self.code_only) and section.address >= end:
                 labels = self.symbols.within(section)
-                if len(labels):
+                if len(labels) or self.code_only:
                     swept.append((section, labels))
                     end = section.address + section.size
         return swept
@@ -97,7 +100,9 @@ class Binary:
             CodeSection(
                 section.address,
                 self._elf.stored(section),
-                distinct(self.symbols.addresses[labels]),
+                distinct(self.symbols.addresses[labels])
+                if len(labels)
+                else as_addresses([section.address]),
             )
             for section, labels in self.swept_sections
         ]
@@ -135,6 +140,13 @@ class Binary:
     def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
         """Source file and line of those functions, inlined or not, for which DWARF has them."""
         return self._locator.declarations(names)
+
+    def unit_name_at(self, address: int) -> str | None:
+        """The source file that the code was compiled from, as the compiler was given it."""
+        if not has_dwarf(self._dwarf_file):
+            return None
+        (number,) = self._debug_info.units_at(as_addresses([address])).tolist()
+        return self._debug_info.source(number).unit.name if number >= 0 else None
 
     @cached_property
     def probe_sections(self) -> ProbeSections:

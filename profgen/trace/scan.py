@@ -41,6 +41,7 @@ class Scan:
         self.space = AddressSpace(matcher, int(starts[0]), int(ends[-1]))
         sites = Sites(target.code, target.function_starts)
         counter = SampleCounter(sites, _event_filter(options.event), options.ignore_stack_samples)
+        counter.for_layout = target.for_layout
         code = [(s.offset, s.file_size, s.address) for s in target.layout.segments if s.executable]
         file_ranges = np.array(code, np.uint64).reshape(-1, 3)
         self.relocator = Relocator(self.space, sites, counter.files.names, file_ranges)

@@ -18,10 +18,16 @@ class Target:
     code: CodeMap
     function_starts: U64
     uses_probes: bool
+    # Code layout needs other counts than a profile: branches that leave the binary too, no call
+    # stacks, and as a range's context the one branch that led to it, as if that were a call.
+    for_layout: bool = False
 
     @classmethod
     def of(cls, binary: Binary) -> Target:
         real_path = os.path.realpath(binary.path)
+        if binary.code_only:
+            no_starts = binary.code.bounds[0][:0]
+            return cls(binary.layout, real_path, binary.code, no_starts, binary.uses_probes, True)
         return cls(
             binary.layout, real_path, binary.code, binary.functions.starts, binary.uses_probes
         )

@@ -132,7 +132,9 @@ def test_ctrl_c_ends_the_workers_and_leaves_no_output(tmp_path):
     (trace := tmp_path / "trace").write_text(script(maps + samples * 4))
     (listing := tmp_path / "list").write_text(f"{trace}\n" * 20_000)
     flags = [f"--binary={DEMO}", f"--input-files={listing}", "--jobs=2", f"-o={tmp_path}/out"]
-    with subprocess.Popen([*PROFGEN, *flags], stderr=subprocess.PIPE, text=True) as driver:
+    # A shell's background jobs, which the tests may be, inherit an ignored SIGINT.
+    command = ["env", "--default-signal=INT", *PROFGEN, *flags]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as driver:
         children = Path(f"/proc/{driver.pid}/task/{driver.pid}/children")
         while len(workers := children.read_text().split()) < 2 and driver.poll() is None:
             time.sleep(0.05)

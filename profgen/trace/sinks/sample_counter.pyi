@@ -22,6 +22,7 @@ class Results(TypedDict):
     callerless: int
 
 class SampleCounter(Sink):
+    for_layout: bool
     def __init__(
         self, sites: Sites, is_wanted: Callable[[str | None], bool], ignore_stacks: bool
     ) -> None: ...

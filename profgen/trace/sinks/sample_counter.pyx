@@ -50,6 +50,7 @@ cdef class SampleCounter(Sink):
     cdef Relocator relocator
     cdef object is_wanted
     cdef bint ignore_stacks
+    cdef public bint for_layout  # see Target
     cdef Vector edges, runs, contexts, path, calls, callers, wanted_events
     cdef HashMap edge_numbers, run_numbers, context_numbers
     cdef HashMap successions, edge_counts, run_counts, hits, outcomes
@@ -88,7 +89,7 @@ cdef class SampleCounter(Sink):
             return self.count_hit(sample)
         if placement == ELSEWHERE or not self.read_branches(sample):
             return OUTSIDE
-        if sample.frame_count:
+        if sample.frame_count and not self.for_layout:
             self.read_stack(sample)
             if self.leaf != EXTERNAL and self.sites.is_frame_edge(self.leaf):
                 return FRAME_EDGE
@@ -182,17 +183,22 @@ cdef class SampleCounter(Sink):
     cdef int resolve_flat(self) except -1:
         cdef uint64_t[:, ::1] successions = self.successions.counts()
         cdef Edge* edges = <Edge*>self.edges.data
-        cdef uint64_t number, following, count
+        cdef uint64_t number, following, count, context = NO_STACK
         cdef Py_ssize_t index
         for index in range(successions.shape[1]):
             number, following = successions[0, index], successions[1, index]
             count = successions[2, index]
             edges[number].seen += count
+            if edges[number].target != EXTERNAL or self.for_layout:
+                add_count(self.edge_counts, NO_STACK, number, count)
             if edges[number].target == EXTERNAL:
                 continue
-            add_count(self.edge_counts, NO_STACK, number, count)
+            if self.for_layout:
+                self.callers.size = 0
+                self.push(edges[number].source)
+                context = self.context()
             if following and edges[following - 1].source != EXTERNAL:
-                self.count_run(NO_STACK, edges[number].target, edges[following - 1].source, count)
+                self.count_run(context, edges[number].target, edges[following - 1].source, count)
         return self.successions.clear()
 
     cdef int read_stack(self, const Sample* sample) except -1:
