@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from profgen.base.errors import ProfgenError
-from profgen.base.files import PathLike, write_output
+from profgen.base.files import PathLike, open_output
 from profgen.model.instr import InstrProfile
 from writers.instr.indexed import encode_indexed
 from writers.instr.text import encode_text
@@ -29,6 +29,7 @@ class InstrumentationProfile:
         The default version suits the compiler that the inputs come from.
         """
         version = self._model.version if indexed_version is None else indexed_version
+        data: bytes | bytearray
         if format == "text":
             data = encode_text(self._model)
         elif format in INDEXED_FORMATS:
@@ -37,4 +38,5 @@ class InstrumentationProfile:
             raise ProfgenError(
                 f"instrumentation profiles have no format {format!r}; choose indexed or text"
             )
-        write_output(path, data)
+        with open_output(path) as stream:
+            stream.write(data)

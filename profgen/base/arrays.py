@@ -24,6 +24,12 @@ def as_addresses(values: object) -> Addresses:
     return np.ascontiguousarray(values, np.uint64)
 
 
+def exact_sum(counts: U64) -> int:
+    """The sum, also where it passes 64 bits."""
+    low, high = (np.ascontiguousarray(counts).view(np.uint32)[half::2] for half in (0, 1))
+    return int(low.sum(dtype=np.uint64)) + (int(high.sum(dtype=np.uint64)) << 32)
+
+
 def distinct(values: NDArray[Number]) -> NDArray[Number]:
     """Ascending. np.unique would hash them, and import numpy.ma, which takes longer than this."""
     ordered = np.sort(values)

@@ -105,17 +105,18 @@ def file_kind(data: bytes) -> FileKind:
 def _text_kind(head: bytes, is_whole: bool) -> FileKind:
     lines = re.finditer(_SIGNIFICANT_LINE, head)
     first, second = next(lines, None), next(lines, None)
+    has_hash = second is not None and re.fullmatch(_INSTR_HASH, second[2].rstrip())
     if first is not None:
         indent, text = first[1], first[2].rstrip()
         is_cut = first.end() == len(head) and re.match(_LONG_SAMPLE_HEADER, text)
-        if not indent and (is_cut or re.fullmatch(_SAMPLE_HEADER, text)):
+        if not (indent or has_hash) and (is_cut or re.fullmatch(_SAMPLE_HEADER, text)):
             return FileKind.SAMPLE_TEXT
         if re.fullmatch(_INSTR_HEADER, text):
             return FileKind.INSTR_TEXT
     # Aggregated samples have a number on a line of its own, as instrumentation text does.
     if re.search(_PERF_SCRIPT, head):
         return FileKind.PERF_SCRIPT
-    if second is not None and re.fullmatch(_INSTR_HASH, second[2].rstrip()):
+    if has_hash:
         return FileKind.INSTR_TEXT
     return FileKind.BLANK if first is None and is_whole else FileKind.UNKNOWN
 

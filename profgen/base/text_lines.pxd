@@ -38,7 +38,7 @@ cdef inline bint next_line(TextLines* lines, Cursor* line) noexcept nogil:
         lines.newline = find_byte(rest[0], ord("\n"))
     line[0] = Cursor(rest.data, rest.position, lines.newline)
     line.end = rest.position = find_byte(line[0], ord("\r"))
-    rest.position += 2 if starts_with(rest[0], b"\r\n", 2) else remaining(rest) > 0
+    rest.position += 2 if starts_with(rest[0], b"\r\n", 2) else min(remaining(rest), 1)
     lines.number += 1
     while remaining(line) and line.data[line.end - 1] in b" \t":
         line.end -= 1

@@ -69,8 +69,7 @@ def run(arguments: list[str]) -> int:
     check_output(flags.output, keep=(flags.base, flags.test))
     from profgen.merging.overlap import overlap
 
-    result = overlap(flags.base, flags.test, flags.kind)
-    result = dataclasses.replace(result, differing=result.differing[: flags.topn])
+    result = overlap(flags.base, flags.test, flags.kind, flags.topn)
     if flags.json:
         text = json.dumps(dataclasses.asdict(result), indent=2)
     else:

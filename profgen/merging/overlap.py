@@ -11,7 +11,10 @@ from profgen.merging.kinds import KIND_NAMES, Kind, mixed_kinds, profile_kind, u
 from profgen.merging.similarity import Overlap, no_counts
 
 
-def overlap(base: PathLike, test: PathLike, wanted: Kind | None = None) -> Overlap:
+def overlap(
+    base: PathLike, test: PathLike, wanted: Kind | None = None, top: int | None = None
+) -> Overlap:
+    """Lists the `top` functions that differ most; by default all that differ."""
     paths = os.fspath(base), os.fspath(test)
     files = [read_input(path) for path in paths]
     kind, test_kind = (_kind(data, path, wanted) for data, path in zip(files, paths, strict=True))
@@ -20,10 +23,10 @@ def overlap(base: PathLike, test: PathLike, wanted: Kind | None = None) -> Overl
     if kind == "instr":
         from profgen.merging.instr.overlap import instr_overlap
 
-        return instr_overlap(files, paths)
+        return instr_overlap(files, paths, top)
     from profgen.merging.sample.overlap import sample_overlap
 
-    return sample_overlap(files, paths)
+    return sample_overlap(files, paths, top)
 
 
 def _kind(data: bytes, path: str, wanted: Kind | None) -> Kind:

@@ -6,15 +6,28 @@ smaller of the two shares: 1 for profiles that differ by a factor at most, 0 for
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.base.arrays import U64, Indices, exact_sum, groups
 from profgen.base.errors import ProfgenError
 from profgen.merging.kinds import Kind
+from profgen.merging.shares import compare_shares
 
-Counts = Mapping[Hashable, int]
-"""The counts of one function that are not 0, by a key that tells their place."""
+ROUNDING = 1e-6  # more than a sum of floats can be off by, relatively
+
+
+class PairedCounts(NamedTuple):
+    """A row for each place in the code, with its count in both profiles, or 0. In any order."""
+
+    base: U64
+    test: U64
+    functions: Indices  # small numbers that tell which function the place is in
+    name_of: Callable[[int], str]
 
 
 @dataclass(frozen=True)
@@ -38,39 +51,52 @@ class Overlap:
     differing: list[FunctionOverlap]  # the largest difference first
 
 
-def require_counts(
-    profiles: list[dict[str, Counts]], paths: tuple[str, str]
-) -> list[dict[str, Counts]]:
-    for functions, path in zip(profiles, paths, strict=True):
-        if not functions:
-            raise no_counts(path)
-    return profiles
-
-
 def no_counts(path: str) -> ProfgenError:
     return ProfgenError(f"{path}: the profile has no counts to compare; record it again")
 
 
-def compare(kind: Kind, base: dict[str, Counts], test: dict[str, Counts]) -> Overlap:
-    totals = [sum(sum(counts.values()) for counts in each.values()) for each in (base, test)]
-    scale = math.prod(totals)
-    common, differing = 0, []
-    for name in base.keys() | test.keys():
-        ours, theirs = base.get(name, {}), test.get(name, {})
-        our_sum, their_sum = sum(ours.values()), sum(theirs.values())
-        shared = _common(ours, theirs, *totals)
-        common += shared
-        if apart := our_sum * totals[1] + their_sum * totals[0] - 2 * shared:
-            alone = _common(ours, theirs, our_sum, their_sum) / (our_sum * their_sum or 1)
-            shares = our_sum / totals[0], their_sum / totals[1]
-            differing.append(FunctionOverlap(name, *shares, alone, apart / (2 * scale)))
+def compare(kind: Kind, counts: PairedCounts, top: int | None) -> Overlap:
+    """Neither profile may be without counts. The `top` most differing functions are listed."""
+    base, test, functions, name_of = counts
+    totals = exact_sum(base), exact_sum(test)
+    distances = np.zeros(functions.max() + 1)
+    common = compare_shares(base, test, functions, *totals, distances)
+
+    places = np.flatnonzero(_among_largest(distances, top)[functions])
+    differing = [
+        _function_overlap(name_of(function), base[places[own]], test[places[own]], *totals)
+        for function, own in groups(functions[places])
+    ]
     differing.sort(key=lambda function: (-function.difference, function.name))
-    both = len(base.keys() & test.keys())
-    only = len(base) - both, len(test) - both
-    return Overlap(kind, common / scale, totals[0], totals[1], both, *only, differing)
+
+    in_base, in_test = np.zeros((2, len(distances)), np.bool_)
+    in_base[functions[base > 0]] = in_test[functions[test > 0]] = True
+    presence = in_base & in_test, in_base & ~in_test, in_test & ~in_base
+    both, only_base, only_test = (int(each.sum()) for each in presence)
+    similarity = common / (totals[0] * totals[1])
+    return Overlap(kind, similarity, *totals, both, only_base, only_test, differing[:top])
 
 
-def _common(base: Counts, test: Counts, base_total: int, test_total: int) -> int:
-    """The sum of the smaller shares, times both totals. Integers keep a full match at exactly 1."""
-    shared = base.keys() & test.keys()
-    return sum(min(base[key] * test_total, test[key] * base_total) for key in shared)
+def _among_largest(distances: NDArray[np.float64], top: int | None) -> NDArray[np.bool_]:
+    """Which distances are not 0 and may be among the `top` largest, but for rounding."""
+    least = 0.0
+    if top is not None and top < len(distances):
+        least = np.sort(distances)[-max(top, 1)] * (1 - ROUNDING)
+    return distances > least
+
+
+def _function_overlap(
+    name: str, base: U64, test: U64, base_total: int, test_total: int
+) -> FunctionOverlap:
+    """Shares are scaled to integers, which keeps a full match at exactly 1."""
+    ours, theirs = base.tolist(), test.tolist()
+
+    def common(our_total: int, their_total: int) -> int:
+        pairs = zip(ours, theirs, strict=True)
+        return sum(min(our * their_total, their * our_total) for our, their in pairs)
+
+    our_sum, their_sum = sum(ours), sum(theirs)
+    alone = common(our_sum, their_sum) / (our_sum * their_sum or 1)
+    apart = our_sum * test_total + their_sum * base_total - 2 * common(base_total, test_total)
+    shares = our_sum / base_total, their_sum / test_total
+    return FunctionOverlap(name, *shares, alone, apart / (2 * base_total * test_total))

@@ -1,19 +1,32 @@
-"""The instrumentation profile, as encoders and displays see it."""
+"""The instrumentation profile, in columns. Readers fill it, and all other code reads it.
+
+A record holds the counts of one function as it was compiled once. It is identified by the
+function's name and the hash of its control flow. It has counters, perhaps a bitmap of MC/DC test
+vectors, and perhaps value sites, at which the program counted the values that it met.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, IntFlag
-from typing import NamedTuple
+from functools import cached_property
+from itertools import compress
+from typing import NamedTuple, TypeAlias
 
-from profgen.base.names import guid, name_bytes
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.base.arrays import U64, Flags, Indices, among, exact_sum
+from profgen.base.guids import guids
 
 MAX_COUNTER = 2**64 - 3
-"""The two numbers above it are pseudo counts: as a first counter they mean "warm" and "hot"."""
+HOT_MARK, WARM_MARK = 2**64 - 1, 2**64 - 2
+"""LLVM's pseudo counts: as a record's first counter, these are no count but a verdict."""
 
 MAX_VALUES_PER_SITE = 255
 UNKNOWN_TARGET = 0
-UNKNOWN_TARGET_NAME = "** External Symbol **"
+UNKNOWN_TARGET_NAME = b"** External Symbol **"
 CONTEXT_SENSITIVE_HASH_BIT = 1 << 60
 
 
@@ -42,22 +55,43 @@ class ValueKind(IntEnum):
     VTABLE = 2
 
 
-Identity = tuple[str, int]
-"""A function's name, and the hash of its control flow."""
+# The columns of Records.sizes. The sites of value kind k are in column SITES + k.
+# record_sizes.pxd has them for kernels.
+COUNTERS, BITMAP, SITES = 0, 1, 2
+SIZE_COLUMNS = SITES + len(ValueKind)
 
-Site = list[tuple[int, int]]
-"""Values with their counts. Only UNKNOWN_TARGET can appear more than once."""
+Values: TypeAlias = U64
+"""The values of one kind, by ascending site, in three rows: site, value and count.
+
+The sites of a kind are numbered through all records.
+"""
 
 
-@dataclass(slots=True)
-class Record:
-    counters: list[int]
-    bitmap: bytes = b""  # MC/DC test vectors
-    sites: dict[ValueKind, list[Site]] = field(default_factory=dict)  # no kind without sites
+@dataclass(frozen=True, eq=False)
+class Records:
+    """A row for each record, without its counts. All runs of a binary have the same."""
 
-    @property
-    def is_pseudo(self) -> bool:
-        return self.counters[0] > MAX_COUNTER
+    names: list[bytes]
+    guids: U64
+    hashes: U64
+    sizes: Indices  # the numbers of counters (never 0), of bitmap bytes, and of each kind's sites
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def starts(self) -> Indices:
+        """The index of each record's first counter, bitmap byte and sites."""
+        return run_starts(self.sizes)
+
+    def by_name(self, rows: Indices) -> Indices:
+        """These rows, ordered by name and then by hash."""
+        by_hash = rows[self.hashes[rows].argsort(kind="stable")].tolist()
+        return np.array(sorted(by_hash, key=self.names.__getitem__), np.intp)
+
+    def select(self, kept: Flags) -> Records:
+        names = list(compress(self.names, kept.tolist()))
+        return Records(names, self.guids[kept], self.hashes[kept], self.sizes[kept])
 
 
 class Trace(NamedTuple):
@@ -67,33 +101,117 @@ class Trace(NamedTuple):
     functions: tuple[int, ...]
 
 
-@dataclass(repr=False)
+class CounterSummary(NamedTuple):
+    """The figures of a summary, in the order of an indexed file."""
+
+    records: int
+    counters: int
+    max_first_count: int
+    max_count: int
+    max_later_count: int
+    total: int
+
+
+@dataclass(repr=False, eq=False)
 class InstrProfile:
-    records: dict[Identity, Record] = field(default_factory=dict)
-    flags: Flag = NO_FLAGS
-    version: int = 13  # of the indexed format; it also tells clang how hashes were computed
+    """Counters and bitmap bytes stand back to back, in the order of the records.
+
+    As a reader yields it, a profile may repeat a record, or a value within a site. Encoders and
+    views take a sum, also of one profile, for which more holds:
+
+    - No two records have both the same name and the same hash.
+    - Only a record's first counter can pass MAX_COUNTER.
+    - A site has at most MAX_VALUES_PER_SITE values, by falling count. Only UNKNOWN_TARGET repeats.
+    - `versions` has one member, and there are no `first_calls`.
+    """
+
+    records: Records
+    counters: U64
+    bitmap: NDArray[np.uint8]
+    values: Sequence[Values]  # by kind
+    flags: Flag
+    versions: range  # the indexed versions that may suit the compiler behind the profile
     binary_ids: set[bytes] = field(default_factory=set)
-    vtable_names: set[str] = field(default_factory=set)
+    vtable_names: set[bytes] = field(default_factory=set)
+    first_calls: tuple[int, ...] = ()  # a raw profile's trace, which has no weight yet
     traces: list[Trace] = field(default_factory=list)
     traces_seen: int = 0
 
-    def sorted_records(self) -> list[tuple[Identity, Record]]:
-        return sorted(self.records.items(), key=lambda item: (name_bytes(item[0][0]), item[0][1]))
+    @property
+    def version(self) -> int:
+        """The indexed version in which a sum is written by default."""
+        (version,) = self.versions
+        return version
 
-    def names_by_guid(self) -> dict[int, str]:
-        names = [name for name, _ in self.records] + list(self.vtable_names)
-        return {guid(name): name for name in names}
+    def marked(self) -> Flags:
+        """Which records are marked as hot or warm."""
+        return self.counters[self.records.starts[:, COUNTERS]] > MAX_COUNTER
 
-    def is_context_sensitive(self, function_hash: int) -> bool:
-        """Whether the record with that hash comes from `-fcs-profile-generate`."""
-        marked = function_hash & CONTEXT_SENSITIVE_HASH_BIT
-        return bool(marked) and Flag.CONTEXT_SENSITIVE in self.flags
+    def context_sensitive(self) -> Flags:
+        """Which records come from `-fcs-profile-generate`."""
+        bit = CONTEXT_SENSITIVE_HASH_BIT if Flag.CONTEXT_SENSITIVE in self.flags else 0
+        return self.records.hashes & bit > 0
+
+    def max_counts(self) -> U64:
+        """Each record's largest counter."""
+        return np.maximum.reduceat(self.counters, self.records.starts[:, COUNTERS])
+
+    def counters_of(self, kept: Flags) -> U64:
+        """The counters of these records."""
+        if kept.all():
+            return self.counters
+        return self.counters[kept.repeat(self.records.sizes[:, COUNTERS])]
+
+    def summary(self, kept: Flags) -> CounterSummary:
+        """The summary of these records."""
+        counters, sizes = self.counters_of(kept), self.records.sizes[kept, COUNTERS]
+        is_first = np.zeros(len(counters), np.bool_)
+        is_first[run_starts(sizes)] = True
+        first, later = (int(counters.max(initial=0, where=each)) for each in (is_first, ~is_first))
+        largest, total = max(first, later), exact_sum(counters)
+        return CounterSummary(len(sizes), len(counters), first, largest, later, total)
+
+    def site_bounds(self, kind: ValueKind) -> Indices:
+        """The index of each site's first value, and then the number of values."""
+        sites = np.arange(self.records.sizes[:, SITES + kind].sum() + 1, dtype=np.uint64)
+        return np.searchsorted(self.values[kind][0], sites)
+
+    def names_of(self, wanted: U64) -> dict[int, bytes]:
+        """The names of the functions and vtables with these GUIDs, as far as they are known."""
+        vtables = list(self.vtable_names)
+        known = np.concatenate([self.records.guids, guids(vtables)])
+        found = among(known, wanted)
+        names = compress(self.records.names + vtables, found.tolist())
+        return dict(zip(known[found].tolist(), names, strict=True))
+
+    def target_names(self) -> dict[int, bytes]:
+        """The known names of the call targets and vtables among the values, by GUID."""
+        kinds = ValueKind.INDIRECT_CALL, ValueKind.VTABLE
+        return self.names_of(np.concatenate([self.values[kind][1] for kind in kinds]))
+
+    def select(self, kept: Flags) -> InstrProfile:
+        """The profile with these records only."""
+        sizes = self.records.sizes
+        return replace(
+            self,
+            records=self.records.select(kept),
+            counters=self.counters_of(kept),
+            bitmap=self.bitmap[kept.repeat(sizes[:, BITMAP])],
+            values=[
+                _select_sites(self.values[kind], kept.repeat(sizes[:, SITES + kind]))
+                for kind in ValueKind
+            ],
+        )
 
 
-def hottest_values(site: Site) -> Site:
-    """The values that a file keeps, by falling count."""
-    return sorted(site, key=lambda entry: -entry[1])[:MAX_VALUES_PER_SITE]
+def _select_sites(values: Values, kept: Flags) -> Values:
+    selected = values[:, kept[values[0]]]
+    selected[0] = kept.cumsum()[selected[0]] - 1
+    return selected
 
 
-def value_label(kind: ValueKind, value: int, names: dict[int, str]) -> str:
-    return str(value) if kind is ValueKind.MEMORY_SIZE else names.get(value, UNKNOWN_TARGET_NAME)
+def run_starts(sizes: Indices) -> Indices:
+    """Where each of these runs starts, if they stand back to back."""
+    starts = np.cumsum(sizes, axis=0)
+    starts -= sizes
+    return starts

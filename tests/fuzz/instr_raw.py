@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from profgen.base.errors import ProfgenError
 from profgen.merging.instr.merger import read_instr_profile
-from tests.instr.cases import DAMAGED, GOOD, through_indexed
+from tests.instr.cases import DAMAGED, GOOD, records, through_indexed
 from writers.instr.text import encode_text
 
 
@@ -18,6 +18,6 @@ def run(data: bytes) -> None:
         profile = read_instr_profile(data, "fuzz")
     except ProfgenError:
         return
-    assert through_indexed(profile).records.keys() == profile.records.keys()
+    assert records(through_indexed(profile)) == records(profile)
     with suppress(ProfgenError):
         encode_text(profile)

@@ -1,11 +1,9 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import INSTR_KINDS, file_kind
 from profgen.merging.instr.merger import read_instr_profile
-from profgen.model.instr import MAX_COUNTER, Flag, InstrProfile, Record, ValueKind
+from profgen.model.instr import ValueKind
 from tests.instr.cases import (
     GOOD,
     INDEXED,
@@ -15,6 +13,7 @@ from tests.instr.cases import (
     good,
     load,
     parse,
+    records,
     through_indexed,
 )
 from writers.instr.indexed import encode_indexed
@@ -95,6 +94,7 @@ def test_a_changed_name_is_noticed():
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("\n", "\r"),
         lambda text: "\ufeff" + text,
+        lambda text: text.replace("\n\n", "\n\ufeff"),  # as where files were joined
         lambda text: text.replace("\n", " \t\n"),
         lambda text: text.replace("\n", "\n\n  "),
         lambda text: text.replace(":ir\n", ":IR\n").rstrip(),
@@ -118,7 +118,7 @@ def test_names_that_look_like_something_else():
         (f"f\n1\n1\n{2**64}\n", "line 4: expected a counter"),
         (f"f\n1\n{2**63}\n1\n", "line 4: truncated"),
         ("f\n1\n0\n", "line 3: f has no counters"),
-        (":ir\n:fast\n", "line 2: unknown header"),
+        (":ir\n:fast\n", "line 2: too new for this profgen: unknown header"),
         (":ir\n:fe\n", "line 2: .* both"),
         ("f\n1\n1\n5\n:ir\ng\n", "line 5: a header stands after"),
         ("f\n1\n1\n5\n$1\n0x100\n", "line 6: expected a bitmap byte"),
@@ -131,32 +131,16 @@ def test_faulty_text(text, message):
         parse(text)
 
 
-def test_a_name_that_text_cannot_hold():
+@pytest.mark.parametrize("name", [b"a\nb", b"a\rb", b"#a", b":a", b" a", b"a\t"])
+def test_a_name_that_text_cannot_hold(name):
+    profile = parse("f\n1\n1\n1\n")
+    profile.records.names[0] = name
     with pytest.raises(ProfgenError, match="write an indexed profile"):
-        encode_text(InstrProfile({("a\nb", 1): Record([1])}))
+        encode_text(profile)
 
 
 def test_a_site_keeps_its_255_hottest_values():
     site = [(size, size) for size in range(300)]
-    profile = InstrProfile({("f", 1): Record([1], sites={ValueKind.MEMORY_SIZE: [site]})})
-    assert through_indexed(profile).records["f", 1].sites[1] == [site[:44:-1]]
-
-
-words = st.integers(0, 2**64 - 1)
-sites = st.dictionaries(words, words, max_size=3).map(
-    lambda site: sorted(site.items(), key=lambda entry: -entry[1])
-)
-records = st.builds(
-    Record,
-    st.lists(st.integers(0, MAX_COUNTER), min_size=1, max_size=4),
-    st.binary(max_size=3),
-    st.dictionaries(st.just(ValueKind.MEMORY_SIZE), st.lists(sites, min_size=1, max_size=9)),
-)
-names = st.text("ab:;$,é\udcff", max_size=4).map("f".__add__)
-
-
-@given(st.dictionaries(st.tuples(names, words), records, max_size=8))
-def test_any_profile_survives_both_forms(records):
-    profile = InstrProfile(records, Flag.IR)
-    assert through_indexed(profile).records == records
-    assert read_instr_profile(encode_text(profile), "text").records == records
+    values = "".join(f"{size}:{count}\n" for size, count in site)
+    profile = parse(f"f\n1\n1\n1\n1\n{ValueKind.MEMORY_SIZE:d}\n1\n300\n{values}")
+    assert records(through_indexed(profile))["f", 1].sites[1] == [site[:44:-1]]

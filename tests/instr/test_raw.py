@@ -7,12 +7,22 @@ import pytest
 from profgen.base.errors import DamagedFile, ProfgenError
 from profgen.base.file_kinds import INSTR_KINDS, file_kind
 from profgen.merging.instr.merger import read_instr_profile
-from profgen.readers.instr import decoded
+from profgen.readers.instr.raw import module_cache
 from profgen.readers.instr.raw.header import read_header, record_type
 from profgen.readers.instr.raw.reader import read_raw
-from profgen.readers.instr.reader import read_parts
+from profgen.readers.instr.reader import read_profiles
 from profgen.readers.instr.sections import read_names
-from tests.instr.cases import DAMAGED, GOOD, as_text, counters, expected, good, load
+from tests.instr.cases import (
+    DAMAGED,
+    GOOD,
+    INDEXED,
+    as_text,
+    counters,
+    expected,
+    good,
+    load,
+    records,
+)
 from writers.sample.binary import uleb
 
 NAMES = sorted(path.stem for path in GOOD.iterdir())
@@ -94,12 +104,30 @@ def test_a_module_without_functions_says_nothing_about_the_kind():
 
 
 @pytest.mark.parametrize(
-    ("bit", "fault"), [(59, "the binary is needed"), (62, "memory prof"), (40, "unknown flags")]
+    ("bit", "fault"), [(59, "the binary is needed"), (62, "memory prof"), (40, "too new.*flags")]
 )
 def test_flags_that_cannot_be_honoured(bit, fault):
     data = bytearray(good("clang22-fe").read_bytes())
     data[8 + bit // 8] |= 1 << bit % 8
     with pytest.raises(ProfgenError, match=fault):
+        read(data)
+
+
+@pytest.mark.parametrize(
+    ("path", "at", "byte", "fault"),
+    [
+        (good("clang22-ir"), 8, 12, "too new for this profgen: raw version 12"),
+        (good("clang22-ir"), 14, 0x40, "too new for this profgen: unknown flags 0x40000000000000"),
+        (good("clang22-ir"), 8, 4, "too old for profgen: raw version 4"),
+        (INDEXED / "llvm22-ir.profdata", 8, 14, "too new for this profgen: indexed version 14"),
+        (INDEXED / "llvm22-ir.profdata", 12, 1, "too new for this profgen: unknown flags"),
+        (INDEXED / "llvm22-ir.profdata", 24, 1, "too new for this profgen: names are hashed"),
+    ],
+)
+def test_a_file_of_another_release_is_not_called_damaged(path, at, byte, fault):
+    data = bytearray(path.read_bytes() * 2)
+    data[at] = byte
+    with pytest.raises(ProfgenError, match=f"{fault}.*; [^;]*compiler that made it$"):
         read(data)
 
 
@@ -127,24 +155,24 @@ def test_faulty_records(name, row, field, value, fault):
 
 def test_runs_of_one_binary_are_decoded_once():
     data = good("clang22-ir").read_bytes() + good("clang22-ir-run7").read_bytes()
-    first, second = read_raw(data, decoded.Decoded())
-    assert first.layout is second.layout
+    first, second = read_raw(data, module_cache.ModuleCache())
+    assert first.records is second.records
     assert (first.counters.sum(), second.counters.sum()) == (507, 38)
 
 
 def test_a_remembered_module_does_not_hide_a_changed_record():
     data = good("clang22-fe").read_bytes() + with_record_field("clang22-fe", 0, "hash", 5)
-    assert {("twice", 5), ("twice", 24)} <= read(data).records.keys()
+    assert {("twice", 5), ("twice", 24)} <= records(read(data)).keys()
 
 
 def test_old_modules_are_forgotten(monkeypatch):
-    monkeypatch.setattr(decoded, "MAX_REMEMBERED_RECORDS", 1)
-    modules = decoded.Decoded()
+    monkeypatch.setattr(module_cache, "MAX_REMEMBERED_RECORDS", 1)
+    modules = module_cache.ModuleCache()
     names = "clang22-ir", "clang22-ir", "clang22-fe", "clang22-ir"
-    layouts = [
-        p.layout for name in names for p in read_parts(good(name).read_bytes(), name, modules)
+    found = [
+        p.records for name in names for p in read_profiles(good(name).read_bytes(), name, modules)
     ]
-    assert layouts[0] is layouts[1] is not layouts[3]
+    assert found[0] is found[1] is not found[3]
 
 
 def test_names_that_unpack_to_far_too_much_are_refused():

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from profgen.base.names import guid
 from profgen.merging.instr.total import Total
 from profgen.model.instr import MAX_COUNTER
-from profgen.readers.instr.decoded import Decoded
-from profgen.readers.instr.reader import read_parts
-from tests.instr.cases import INDEXED, RULES, counters, expected, good, load, parse
+from profgen.readers.instr.raw.module_cache import ModuleCache
+from profgen.readers.instr.reader import read_profiles
+from tests.instr.cases import INDEXED, RULES, counters, expected, good, load, parse, records
 from tests.support import llvm, run
 
 A, B = RULES / "a.proftext", RULES / "b.proftext"
@@ -20,7 +20,7 @@ HOT, WARM = 2**64 - 1, 2**64 - 2
 
 
 def targets(text):
-    (site,) = parse(text).records["h", 3].sites[0]
+    (site,) = records(parse(text))["h", 3].sites[0]
     return [({guid("f"): "f", guid("g"): "g"}[key], count) for key, count in site]
 
 
@@ -40,8 +40,8 @@ def test_a_weight_applies_to_new_values_in_any_order(merge):
 
 def test_another_hash_is_another_record(merge):
     done = merge(A, RULES / "other-hash.proftext")
-    records = parse(done.text).records
-    assert (records["f", 1].counters, records["f", 9].counters) == ([10, 3], [7, 7, 7])
+    found = records(parse(done.text))
+    assert (found["f", 1].counters, found["f", 9].counters) == ([10, 3], [7, 7, 7])
     assert done.err == ""
 
 
@@ -95,9 +95,9 @@ def test_indexed_files_with_the_same_records_may_differ_in_their_marks(merge, sa
 def test_bitmaps_are_united(merge, save):
     one, two = save("one", "f\n1\n1\n0\n$1\n0x3\n"), save("two", "f\n1\n1\n0\n$1\n0x6\n")
     longer = save("longer", "f\n1\n1\n4\n$2\n0x8\n0x8\n")
-    assert parse(merge(one, two, "--sparse").text).records["f", 1].bitmap == b"\7"
+    assert records(parse(merge(one, two, "--sparse").text))["f", 1].bitmap == b"\7"
     done = merge(one, longer)
-    record = parse(done.text).records["f", 1]
+    record = records(parse(done.text))["f", 1]
     assert (record.counters, record.bitmap) == ([4], b"\3")
     assert "another size of bitmap" in done.err
 
@@ -124,7 +124,7 @@ def test_coverage_among_counts_is_reported(merge):
 def test_sparse_drops_names_that_never_ran(merge, save):
     assert counters(parse(merge(A, "--sparse").text)).keys() == {"f", "h"}
     ran = save("ran", ":ir\ng\n7\n1\n1\n")
-    assert {("g", 2), ("g", 7)} < parse(merge(A, ran, "--sparse").text).records.keys()
+    assert {("g", 2), ("g", 7)} < records(parse(merge(A, ran, "--sparse").text)).keys()
 
 
 def test_vtable_names_are_kept_on_request(merge):
@@ -168,7 +168,7 @@ def test_equals_llvm_profdata(merge, kinds, flag):
         f"--weighted-input={n},{good(f'clang22-{kind}')}" for n, kind in enumerate(kinds, 1)
     ]
     theirs = run(llvm("llvm-profdata"), "merge", "--text", "-j", 1, *arguments, flag)
-    assert parse(merge(*arguments, flag).text).records == parse(theirs).records
+    assert records(parse(merge(*arguments, flag).text)) == records(parse(theirs))
 
 
 counts = st.integers(0, 9) | st.integers(0, MAX_COUNTER)
@@ -178,9 +178,9 @@ files = st.lists(st.tuples(st.sampled_from("fgh"), counts), min_size=1, max_size
 @given(st.lists(st.tuples(files, counts.filter(bool)), max_size=4))
 def test_a_counter_is_the_saturated_weighted_sum(inputs):
     total, wanted = Total(), {}
-    for records, weight in inputs:
-        text = "".join(f"{name}\n1\n1\n{count}\n" for name, count in records)
-        total.add(*read_parts(text.encode(), "input", Decoded()), "input", weight)
-        for name, count in records:
+    for counted, weight in inputs:
+        text = "".join(f"{name}\n1\n1\n{count}\n" for name, count in counted)
+        total.add(*read_profiles(text.encode(), "input", ModuleCache()), "input", weight)
+        for name, count in counted:
             wanted[name] = wanted.get(name, 0) + weight * count
     assert counters(total.finish()) == {name: [min(n, MAX_COUNTER)] for name, n in wanted.items()}

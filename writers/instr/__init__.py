@@ -1,1 +1,1 @@
-"""The model of an instrumentation profile, and its indexed and text encoders."""
+"""The indexed and text encoders of instrumentation profiles."""

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import struct
 import zlib
-from collections import defaultdict
 from itertools import chain
 
+import numpy as np
+
+from profgen.base.arrays import Flags, Indices, ordered
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import INDEXED_MAGIC
-from profgen.base.names import guid, name_bytes
-from profgen.model.instr import Flag, InstrProfile, Record, ValueKind, hottest_values
+from profgen.model.cutoffs import cutoff_entries
+from profgen.model.instr import BITMAP, SITES, Flag, InstrProfile, Records, ValueKind
 from profgen.model.sample import MAX_COUNT
-from profgen.model.sample_format import U64
-from profgen.model.summary import cutoff_entries
+from writers.instr.buckets import append_buckets
 from writers.sample.binary import uleb
 
 VERSIONS = range(5, 14)
@@ -27,19 +28,18 @@ VTABLES_SINCE = 12
 
 # After five fixed words, the header has the offset of each of these that its version knows.
 TRAILING_SECTIONS = (MEMORY_PROFILE_SINCE, BINARY_IDS_SINCE, TRACES_SINCE, VTABLES_SINCE)
-EMPTY_VALUE_BLOCK = struct.pack("<II", 8, 0)
-ENTRY_HEAD = struct.Struct("<3Q")  # key, size of the name, size of the data
 NAME_SEPARATOR = b"\x01"
 
 
-def encode_indexed(profile: InstrProfile, version: int) -> bytes:
+def encode_indexed(profile: InstrProfile, version: int) -> bytearray:
     _check_version(profile, version)
     sections = [since for since in TRAILING_SECTIONS if since <= version]
     out = bytearray(8 * (5 + len(sections)))
-    out += _summary(profile, context_sensitive=False)
+    counted, context_sensitive = ~profile.marked(), profile.context_sensitive()
+    out += _summary(profile, counted & ~context_sensitive)
     if Flag.CONTEXT_SENSITIVE in profile.flags:
-        out += _summary(profile, context_sensitive=True)
-    table = _append_table(out, profile, version)
+        out += _summary(profile, counted & context_sensitive)
+    table = _append_hash_table(out, profile, version)
     offsets = dict.fromkeys(sections, 0)
     for since, contents in (
         (BINARY_IDS_SINCE, _binary_ids(profile)),
@@ -51,15 +51,15 @@ def encode_indexed(profile: InstrProfile, version: int) -> bytes:
             out += contents
     header = INDEXED_MAGIC + _words(profile.flags.value | version, 0, 0, table, *offsets.values())
     out[: len(header)] = header
-    return bytes(out)
+    return out
 
 
 def oldest_version(profile: InstrProfile) -> tuple[int, str]:
     """The oldest version that holds everything, and what older ones lack."""
-    records = profile.records.values()
-    if any(ValueKind.VTABLE in record.sites for record in records):
+    sizes = profile.records.sizes
+    if sizes[:, SITES + ValueKind.VTABLE].any():
         return VTABLES_SINCE, "vtable values"
-    if any(record.bitmap for record in records):
+    if sizes[:, BITMAP].any():
         return BITMAPS_SINCE, "MC/DC bitmaps"
     if Flag.TEMPORAL in profile.flags:
         return TRACES_SINCE, "temporal traces"
@@ -77,71 +77,30 @@ def _check_version(profile: InstrProfile, version: int) -> None:
         )
 
 
-def _summary(profile: InstrProfile, context_sensitive: bool) -> bytes:
-    functions = [
-        record.counters
-        for (_, function_hash), record in profile.records.items()
-        if profile.is_context_sensitive(function_hash) == context_sensitive and not record.is_pseudo
-    ]
-    counts = list(chain.from_iterable(functions))
-    fields = (
-        len(functions),
-        len(counts),
-        max((counters[0] for counters in functions), default=0),
-        max(counts, default=0),
-        max(chain.from_iterable(counters[1:] for counters in functions), default=0),
-        min(sum(counts), MAX_COUNT),
-    )
-    entries = cutoff_entries(counts)
+def _summary(profile: InstrProfile, records: Flags) -> bytes:
+    fields = [min(figure, MAX_COUNT) for figure in profile.summary(records)]
+    entries = cutoff_entries(profile.counters_of(records))
     return _words(len(fields), len(entries), *fields, *chain.from_iterable(entries))
 
 
-def _append_table(out: bytearray, profile: InstrProfile, version: int) -> int:
+def _append_hash_table(out: bytearray, profile: InstrProfile, version: int) -> int:
     """Appends the buckets and the array of their offsets. Returns the array's position."""
-    data_by_name = _data_by_name(profile, version)
-    names = len(data_by_name)
-    offsets = [0] * (1 if names <= 2 else 1 << (names * 4 // 3).bit_length())
-    buckets = defaultdict(list)
-    for name, data in data_by_name.items():
-        key = guid(name)
-        buckets[key % len(offsets)].append((name_bytes(name), key, data))
-    for number in sorted(buckets):
-        offsets[number] = len(out)
-        out += len(buckets[number]).to_bytes(2, "little")
-        for spelled, key, data in sorted(buckets[number]):
-            out += ENTRY_HEAD.pack(key, len(spelled), len(data)) + spelled + data
+    names = len(set(profile.records.names))
+    offsets = np.zeros(1 if names <= 2 else 1 << (names * 4 // 3).bit_length(), np.uint64)
+    order = _bucket_order(profile.records, len(offsets))
+    append_buckets(out, profile, order, version >= BITMAPS_SINCE, offsets)
     out += bytes(-len(out) % 8)
     position = len(out)
-    out += _words(len(offsets), names, *offsets)
+    out += _words(len(offsets), names) + offsets.tobytes()
     return position
 
 
-def _data_by_name(profile: InstrProfile, version: int) -> dict[str, bytes]:
-    """The encoded records of each name, ordered by hash."""
-    first: dict[str, bytes] = {}
-    further = defaultdict(list)
-    for (name, function_hash), record in profile.records.items():
-        data = _record(function_hash, record, version)
-        if first.setdefault(name, data) is not data:
-            further[name].append(data)
-    for name, records in further.items():
-        first[name] = b"".join(sorted([first[name], *records], key=U64.unpack_from))
-    return first
-
-
-def _record(function_hash: int, record: Record, version: int) -> bytes:
-    bitmap = (len(record.bitmap), *record.bitmap) if version >= BITMAPS_SINCE else ()
-    counts = _words(function_hash, len(record.counters), *record.counters, *bitmap)
-    return counts + (_value_block(record) if record.sites else EMPTY_VALUE_BLOCK)
-
-
-def _value_block(record: Record) -> bytes:
-    body = b""
-    for kind, sites in sorted(record.sites.items()):
-        kept = [hottest_values(site) for site in sites]
-        body += _padded(struct.pack("<II", kind, len(kept)) + bytes(map(len, kept)))
-        body += _words(*(word for site in kept for entry in site for word in entry))
-    return struct.pack("<II", 8 + len(body), len(record.sites)) + body
+def _bucket_order(records: Records, bucket_count: int) -> Indices:
+    """The rows by bucket, name and hash. Names are compared only where a bucket is shared."""
+    buckets = (records.guids % bucket_count).astype(np.intp)
+    is_shared = np.bincount(buckets)[buckets] > 1
+    rows = np.append(np.flatnonzero(~is_shared), records.by_name(np.flatnonzero(is_shared)))
+    return rows[ordered([buckets[rows]])]
 
 
 def _binary_ids(profile: InstrProfile) -> bytes:
@@ -151,7 +110,7 @@ def _binary_ids(profile: InstrProfile) -> bytes:
 def _vtable_names(profile: InstrProfile) -> bytes:
     if not profile.vtable_names:
         return _sized(b"")
-    plain = NAME_SEPARATOR.join(sorted(map(name_bytes, profile.vtable_names)))
+    plain = NAME_SEPARATOR.join(sorted(profile.vtable_names))
     packed = zlib.compress(plain, 9)
     return _sized(uleb(len(plain)) + uleb(len(packed)) + packed)
 

@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from profgen.base.arrays import Flags
+from profgen.base.names import decode_name
 from profgen.merging.instr.total import Total
 from profgen.merging.options import MergeOptions, warn_of_unused
-from profgen.model.instr import InstrProfile
-from profgen.readers.instr.decoded import Decoded
-from profgen.readers.instr.reader import read_parts
+from profgen.model.instr import BITMAP, InstrProfile
+from profgen.readers.instr.raw.module_cache import ModuleCache
+from profgen.readers.instr.reader import read_profiles
 
 
 class InstrMerger:
     def __init__(self, options: MergeOptions) -> None:
         self._options = options
-        self._decoded = Decoded()
+        self._modules = ModuleCache()
         self._total = Total()
         self.profiles_added = 0
-        _keep_freed_memory()
 
     def add(self, data: bytes, name: str, weight: int) -> None:
         """If this raises DamagedFile, the whole profiles before the fault have been added."""
-        for part in read_parts(data, name, self._decoded):
-            self._total.add(part, name, weight)
+        for profile in read_profiles(data, name, self._modules):
+            self._total.add(profile, name, weight)
             self.profiles_added += 1
 
     def finish(self) -> tuple[InstrProfile, int, int]:
@@ -30,36 +33,28 @@ class InstrMerger:
             "instrumentation profiles", {"--convert-sample-profile-layout": options.layout}
         )
         if options.sparse:
-            _drop_unreached(profile)
+            profile = profile.select(_has_name_that_ran(profile))
         if not options.keep_vtable_symbols:
             profile.vtable_names.clear()
         before = len(profile.records)
         if options.names:
-            records = profile.records.items()
-            profile.records = {
-                key: record for key, record in records if options.names.keeps(key[0])
-            }
+            kept = [options.names.keeps(decode_name(name)) for name in profile.records.names]
+            profile = profile.select(np.array(kept, np.bool_))
         return profile, before, len(profile.records)
 
 
-def _keep_freed_memory() -> None:
-    """glibc returns free memory to the system beyond twice the largest block freed so far.
-
-    Faulting it back in for every file would take a third of the time. This block is never touched.
-    """
-    bytes(24 << 20)
-
-
-def _drop_unreached(profile: InstrProfile) -> None:
-    """A name stays or goes with all its records."""
-    records = profile.records.items()
-    reached = {name for (name, _), record in records if any(record.counters) or any(record.bitmap)}
-    profile.records = {key: record for key, record in records if key[0] in reached}
+def _has_name_that_ran(profile: InstrProfile) -> Flags:
+    """For each record, whether any record of its name has a count or a bit that is not 0."""
+    records = profile.records
+    ran = profile.max_counts() > 0
+    ran[np.arange(len(records)).repeat(records.sizes[:, BITMAP])[profile.bitmap > 0]] = True
+    names = set(records.select(ran).names)
+    return np.array([name in names for name in records.names], np.bool_)
 
 
 def read_instr_profile(data: bytes, name: str) -> InstrProfile:
     """The sum of the profiles in one file, which must be free of damage."""
     total = Total()
-    for part in read_parts(data, name, Decoded()):
-        total.add(part, name)
+    for profile in read_profiles(data, name, ModuleCache()):
+        total.add(profile, name)
     return total.finish()

@@ -1,31 +1,62 @@
-"""Compares two instrumentation profiles."""
+"""Compares two instrumentation profiles, counter by counter."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import numpy as np
 
+from profgen.base.arrays import Indices
+from profgen.base.names import decode_name
 from profgen.merging.instr.merger import read_instr_profile
+from profgen.merging.instr.record_index import RecordIndex
 from profgen.merging.instr.traits import check_compatible
-from profgen.merging.similarity import Counts, Overlap, compare, require_counts
-from profgen.model.instr import InstrProfile
+from profgen.merging.similarity import Overlap, PairedCounts, compare, no_counts
+from profgen.model.instr import COUNTERS, InstrProfile, Records
 
 
-def instr_overlap(files: list[bytes], paths: tuple[str, str]) -> Overlap:
-    runs = list(map(read_instr_profile, files, paths))
-    base, test = require_counts(list(map(_counters, runs)), paths)
-    check_compatible(paths[0], runs[0].flags, paths[1], runs[1].flags)
-    return compare("instr", base, test)
+def instr_overlap(files: list[bytes], paths: tuple[str, str], top: int | None) -> Overlap:
+    """Empties `files`, so that each one's memory is free as soon as it has been read."""
+    base, test = profiles = [_unmarked(read_instr_profile(files.pop(0), path)) for path in paths]
+    for profile, path in zip(profiles, paths, strict=True):
+        if not profile.counters.any():
+            raise no_counts(path)
+    check_compatible(paths[0], base.flags, paths[1], test.flags)
+    return compare("instr", _paired(base, test), top)
 
 
-def _counters(profile: InstrProfile) -> dict[str, Counts]:
-    """A record with another hash or size describes other code, and has nothing in common."""
-    functions: dict[str, dict[Hashable, int]] = {}
-    for (name, function_hash), record in profile.records.items():
-        if any(record.counters) and not record.is_pseudo:
-            size = len(record.counters)
-            functions.setdefault(name, {}).update(
-                ((function_hash, size, index), count)
-                for index, count in enumerate(record.counters)
-                if count
-            )
-    return dict(functions)
+def _unmarked(profile: InstrProfile) -> InstrProfile:
+    marked = profile.marked()
+    return profile.select(~marked) if marked.any() else profile
+
+
+def _paired(base: InstrProfile, test: InstrProfile) -> PairedCounts:
+    """The base's counters with their partners, followed by the test's that have none."""
+    partners = _partners(base.records, test.records)
+    alone = partners < 0
+    sizes = base.records.sizes[:, COUNTERS], test.records.sizes[:, COUNTERS]
+    starts = base.records.starts[partners, COUNTERS]
+    starts[alone] = len(base.counters) + sizes[1][alone].cumsum() - sizes[1][alone]
+    places = (starts - test.records.starts[:, COUNTERS]).repeat(sizes[1])
+    places += np.arange(len(places))
+    ours, theirs = np.zeros((2, len(base.counters) + sizes[1][alone].sum()), np.uint64)
+    ours[: len(base.counters)], theirs[places] = base.counters, test.counters
+
+    by_name = RecordIndex()
+    functions = [
+        by_name.add(records.names, records.guids, np.zeros_like(records.hashes))[0]
+        for records in (base.records, test.records.select(alone))
+    ]
+    by_counter = np.concatenate(functions).repeat(np.concatenate([sizes[0], sizes[1][alone]]))
+    names = by_name.names
+    return PairedCounts(ours, theirs, by_counter, lambda function: decode_name(names[function]))
+
+
+def _partners(base: Records, test: Records) -> Indices:
+    """For each record of the test, that of the base for the same code, or -1.
+
+    A record with another hash or number of counters describes other code.
+    """
+    index = RecordIndex()
+    index.add(base.names, base.guids, base.hashes)
+    rows, new = index.add(test.names, test.guids, test.hashes)
+    rows[new] = -1
+    return np.where(base.sizes[rows, COUNTERS] == test.sizes[:, COUNTERS], rows, -1)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from profgen.base.names import guid
-from profgen.model.instr import Trace
+from profgen.model.instr import InstrProfile, Trace
 from profgen.model.sample import MAX_COUNT
-from profgen.readers.instr.part import Part
 
 MAX_TRACES = 100
 MAX_TRACE_LENGTH = 10_000
@@ -18,10 +17,10 @@ class TraceSample:
         self.seen = 0
         self._kept: list[tuple[int, Trace]] = []
 
-    def add(self, part: Part, name: str, weight: int) -> None:
+    def add(self, profile: InstrProfile, name: str, weight: int) -> None:
         """As in llvm-profdata, the weight applies to raw profiles; stored traces have their own."""
-        traces = [Trace(weight, part.first_calls)] if part.first_calls else part.traces
-        self.seen = min(self.seen + max(part.traces_seen, len(traces)), MAX_COUNT)
+        traces = [Trace(weight, profile.first_calls)] if profile.first_calls else profile.traces
+        self.seen = min(self.seen + max(profile.traces_seen, len(traces)), MAX_COUNT)
         for number, (trace_weight, functions) in enumerate(traces):
             lot = guid(f"{name} {number} {hash(functions)}")
             self._kept.append((lot, Trace(trace_weight, functions[:MAX_TRACE_LENGTH])))

@@ -10,18 +10,21 @@ from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek
 
 import numpy as np
 
+from profgen.base.errors import DamagedFile
+
 cdef enum:
     SMALLEST_RECORD = 32  # hash, number of counters, one counter, an empty value block
 
-from profgen.base.errors import DamagedFile
+cdef enum:
+    KEY, HASH, COUNTERS, BITMAP_BYTES, ENTRY_AT, BLOCK_AT, FIELDS
 
 
 def read_buckets(const uint8_t[::1] data, uint64_t start, uint64_t end, uint64_t names,
                  bint has_bitmaps):
-    """A table with a row for each record; then all names, counters and bitmap bytes.
+    """The records' names, a row for each of their other fields, their counters and bitmap bytes.
 
-    The columns: key, size of the name, hash, number of counters, number of bitmap bytes,
-    offset of the name's entry, offset of the value block.
+    The fields: key, hash, number of counters, number of bitmap bytes, offset of the name's entry,
+    offset of the value block.
     """
     cdef Cursor cursor = cursor_over(data[:end])
     cdef Walker walker = Walker(max(end, start) - start, has_bitmaps)
@@ -41,31 +44,31 @@ def read_buckets(const uint8_t[::1] data, uint64_t start, uint64_t end, uint64_t
     if in_bucket or remaining(&cursor) >= 8:
         raise DamagedFile("the hash table holds more than it states", cursor.position)
     return (
-        np.asarray(walker.table)[: walker.records],
-        bytes(walker.names),
+        walker.names,
+        np.asarray(walker.fields)[: walker.records].T,
         np.asarray(walker.counters)[: walker.counters_used],
         np.asarray(walker.bitmap)[: walker.bitmap_used],
     )
 
 
 cdef class Walker:
-    cdef uint64_t[:, ::1] table
+    cdef uint64_t[:, ::1] fields
     cdef uint64_t[::1] counters
     cdef uint8_t[::1] bitmap
-    cdef bytearray names
+    cdef list names
     cdef Py_ssize_t records, counters_used, bitmap_used
     cdef bint has_bitmaps
 
     def __init__(self, uint64_t size, bint has_bitmaps):
         """Makes room for the most that `size` bytes can hold. Unused pages are never touched."""
-        self.table = np.empty((size // SMALLEST_RECORD + 1, 7), np.uint64)
+        self.fields = np.empty((size // SMALLEST_RECORD + 1, FIELDS), np.uint64)
         self.counters = np.empty(size // 8, np.uint64)
         self.bitmap = np.empty(size // 8, np.uint8)
-        self.names = bytearray()
+        self.names = []
         self.has_bitmaps = has_bitmaps
 
     cdef int read_entry(self, Cursor* cursor) except -1:
-        """One name, with a record for each of its hashes. Only the first gets the name's size."""
+        """One name, with a record for each of its hashes."""
         cdef uint64_t start = cursor.position
         cdef uint64_t key = read_uint(cursor, 8)
         cdef uint64_t name_size = read_uint(cursor, 8)
@@ -73,35 +76,34 @@ cdef class Walker:
         if not (name_size and data_size):
             raise DamagedFile("impossible size")
         skip(cursor, name_size)
-        self.names += cursor.data[cursor.position - name_size : cursor.position]
+        cdef bytes name = cursor.data[cursor.position - name_size : cursor.position]
         cdef Cursor records = cursor[0]
         skip(cursor, data_size)
         records.end = cursor.position
         while remaining(&records):
-            self.table[self.records, 0] = key
-            self.table[self.records, 1] = name_size
-            self.table[self.records, 5] = start
+            self.fields[self.records, KEY] = key
+            self.names.append(name)
+            self.fields[self.records, ENTRY_AT] = start
             self.read_record(&records)
             self.records += 1
-            name_size = 0
         return 0
 
     cdef int read_record(self, Cursor* cursor) except -1:
         cdef uint64_t counters, bitmap = 0, block_size, word
-        self.table[self.records, 2] = read_uint(cursor, 8)
-        self.table[self.records, 3] = counters = read_uint(cursor, 8)
+        self.fields[self.records, HASH] = read_uint(cursor, 8)
+        self.fields[self.records, COUNTERS] = counters = read_uint(cursor, 8)
         for _ in range(counters):
             word = read_uint(cursor, 8)
             self.counters[self.counters_used] = word
             self.counters_used += 1
         if self.has_bitmaps:
             bitmap = read_uint(cursor, 8)
-        self.table[self.records, 4] = bitmap
+        self.fields[self.records, BITMAP_BYTES] = bitmap
         for _ in range(bitmap):
             word = read_uint(cursor, 8)  # each byte is widened to a word
             self.bitmap[self.bitmap_used] = <uint8_t>word
             self.bitmap_used += 1
-        self.table[self.records, 6] = cursor.position
+        self.fields[self.records, BLOCK_AT] = cursor.position
         block_size = read_uint(cursor, 4)
         if not counters or block_size < 8:
             raise DamagedFile("impossible size")

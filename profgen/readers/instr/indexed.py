@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profgen.base.arrays import U64
-from profgen.base.errors import DamagedFile
-from profgen.base.names import guid
-from profgen.model.instr import Flag, Identity, Trace
+from profgen.base.errors import DamagedFile, too_new
+from profgen.base.guids import guids
+from profgen.model.instr import Flag, InstrProfile, Records, Trace, Values
 from profgen.readers.instr.buckets import read_buckets
-from profgen.readers.instr.decoded import Decoded
-from profgen.readers.instr.part import Layout, Part, Values
 from profgen.readers.instr.sections import (
     read_binary_ids,
     read_names,
@@ -23,31 +21,27 @@ from profgen.readers.instr.value_blocks import read_blocks
 from profgen.readers.instr.versions import exactly
 from writers.instr import indexed
 
-# Columns of the table that read_buckets returns.
-HASH, SIZES, ENTRY_AT, BLOCK_AT = 2, slice(3, 5), 5, 6
 
-
-def read_indexed(data: bytes, decoded: Decoded) -> Part:
+def read_indexed(data: bytes) -> InstrProfile:
     _, word, _, hash_kind, table = read_words(data, 0, 5, "header")
     version, flags = split_version_word(word, 8, "indexed", indexed.VERSIONS)
     if hash_kind:
-        raise DamagedFile(f"names are hashed in the unknown way {hash_kind}", 24)
+        raise too_new(f"names are hashed in the unknown way {hash_kind}", 24)
     sections = [since for since in indexed.TRAILING_SECTIONS if since <= version]
     offsets = dict(zip(sections, read_words(data, 40, len(sections), "header"), strict=True))
     position = _skip_summary(data, 40 + 8 * len(sections))
     if Flag.CONTEXT_SENSITIVE in flags:
         position = _skip_summary(data, position)
 
-    layout, counters, bitmap, values = _read_table(data, position, table, version, decoded)
-    flags &= ~Flag.NAMES_IN_DEBUG_INFO
-    part = Part(flags, layout, counters, bitmap, values, exactly(version))
+    columns = _read_hash_table(data, position, table, version)
+    profile = InstrProfile(*columns, flags & ~Flag.NAMES_IN_DEBUG_INFO, exactly(version))
     if at := offsets.get(indexed.BINARY_IDS_SINCE):
-        part.binary_ids = read_binary_ids(data, *_sized(data, at, "binary IDs"))
+        profile.binary_ids = read_binary_ids(data, *_sized(data, at, "binary IDs"))
     if at := offsets.get(indexed.VTABLES_SINCE):
-        part.vtable_names = list(read_names(data, *_sized(data, at, "vtable names")))
+        profile.vtable_names = set(read_names(data, *_sized(data, at, "vtable names")))
     if at := offsets.get(indexed.TRACES_SINCE):
-        part.traces, part.traces_seen = _read_traces(data, at)
-    return part
+        profile.traces, profile.traces_seen = _read_traces(data, at)
+    return profile
 
 
 def _skip_summary(data: bytes, position: int) -> int:
@@ -58,34 +52,25 @@ def _skip_summary(data: bytes, position: int) -> int:
     return end
 
 
-def _read_table(
-    data: bytes, start: int, table: int, version: int, decoded: Decoded
-) -> tuple[Layout, U64, NDArray[np.uint8], list[Values]]:
+def _read_hash_table(
+    data: bytes, start: int, table: int, version: int
+) -> tuple[Records, U64, NDArray[np.uint8], list[Values]]:
     """The buckets lie between `start` and `table`, where the array of their offsets is."""
     buckets, count = read_words(data, table, 2, "records")
     if table + 16 + 8 * buckets > len(data):
         raise truncated(data, "hash table", table + 16 + 8 * buckets)
     has_bitmaps = version >= indexed.BITMAPS_SINCE
-    rows, names, counters, bitmap = read_buckets(data, start, table, count, has_bitmaps)
-    site_counts, values = read_blocks(data, rows[:, BLOCK_AT].astype(np.int64), False)
-    sizes = np.hstack([rows[:, SIZES].astype(np.int64), site_counts])
-    fixed = rows[:, : HASH + 1].tobytes() + sizes.tobytes()
-    layout = decoded.find(names, fixed, len(rows), lambda: Layout(_identities(rows, names), sizes))
-    return layout, counters, bitmap, values
-
-
-def _identities(rows: U64, names: bytes) -> list[Identity]:
-    identities: list[Identity] = []
-    name, position = "", 0
-    for key, size, function_hash in zip(*rows[:, : HASH + 1].T.tolist(), strict=True):
-        if size:  # or else this is one more record of the same name
-            name = names[position : position + size].decode("utf-8", "surrogateescape")
-            position += size
-            if guid(name) != key:
-                entry = int(rows[len(identities), ENTRY_AT])
-                raise DamagedFile("a function's name does not match its key", entry)
-        identities.append((name, function_hash))
-    return identities
+    names, fields, counters, bitmap = read_buckets(data, start, table, count, has_bitmaps)
+    keys, hashes, counter_counts, bitmap_sizes, entries, blocks = fields
+    site_counts, values = read_blocks(data, blocks.astype(np.int64), False)
+    sizes = np.column_stack(
+        [counter_counts.view(np.int64), bitmap_sizes.view(np.int64), site_counts]
+    )
+    records = Records(names, guids(names), hashes.copy(), sizes)
+    if (changed := records.guids != keys).any():
+        entry = int(entries[changed.argmax()])
+        raise DamagedFile("a function's name does not match its key", entry)
+    return records, counters, bitmap, values
 
 
 def _sized(data: bytes, position: int, section: str) -> tuple[int, int]:

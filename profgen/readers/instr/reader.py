@@ -6,25 +6,22 @@ from collections.abc import Iterator
 
 from profgen.base.errors import DamagedFile, reading
 from profgen.base.file_kinds import FileKind, file_kind
-from profgen.readers.instr.decoded import Decoded
+from profgen.model.instr import InstrProfile
 from profgen.readers.instr.indexed import read_indexed
-from profgen.readers.instr.part import Part
+from profgen.readers.instr.raw.module_cache import ModuleCache
 from profgen.readers.instr.raw.reader import read_raw
 from profgen.readers.instr.text import read_text
 
 
-def read_parts(data: bytes, name: str, decoded: Decoded) -> Iterator[Part]:
+def read_profiles(data: bytes, name: str, modules: ModuleCache) -> Iterator[InstrProfile]:
     """The profiles in a file. Each has passed every check before it is yielded."""
     kind = file_kind(data)
-    try:
-        with reading(name, remedy="copy it again, or run the program again"):
-            if kind is FileKind.INSTR_RAW:
-                yield from read_raw(data, decoded)
-            elif kind is FileKind.INSTR_INDEXED:
-                yield read_indexed(data, decoded)
-            elif kind is FileKind.INSTR_TEXT:
-                yield read_text(data)
-            else:
-                raise DamagedFile("not an instrumentation profile", 0, "check the path")
-    finally:
-        decoded.end_file()
+    with reading(name, remedy="copy it again, or run the program again"):
+        if kind is FileKind.INSTR_RAW:
+            yield from read_raw(data, modules)
+        elif kind is FileKind.INSTR_INDEXED:
+            yield read_indexed(data)
+        elif kind is FileKind.INSTR_TEXT:
+            yield read_text(data)
+        else:
+            raise DamagedFile("not an instrumentation profile", 0, "check the path")

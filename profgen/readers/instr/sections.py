@@ -6,7 +6,7 @@ import re
 import struct
 from collections.abc import Iterator
 
-from profgen.base.errors import DamagedFile
+from profgen.base.errors import DamagedFile, too_new
 from profgen.base.inflate import inflate
 from profgen.model.instr import Flag
 from profgen.readers.sample.leb128 import decode_numbers
@@ -45,13 +45,13 @@ def read_words(
 def split_version_word(word: int, position: int, form: str, known: range) -> tuple[int, Flag]:
     version, flags = word & 0xFFFFFFFF, word >> 32 << 32
     remedy = "use the llvm-profdata of the compiler that made it"
-    if version not in known:
-        supported = f"profgen reads {known[0]} to {known[-1]}"
-        raise DamagedFile(
-            f"{form} version {version} is not supported ({supported})", position, remedy
-        )
+    found = f"{form} version {version} (profgen reads {known[0]} to {known[-1]})"
+    if version > known[-1]:
+        raise too_new(found, position)
+    if version < known[0]:
+        raise DamagedFile(f"too old for profgen: {found}", position, remedy)
     if flags & ~KNOWN_FLAGS:
-        raise DamagedFile(f"unknown flags {flags & ~KNOWN_FLAGS:#x} in the version word", position)
+        raise too_new(f"unknown flags {flags & ~KNOWN_FLAGS:#x} in the version word", position)
     if flags & Flag.MEMORY_PROFILE.value:
         raise DamagedFile("memory profiles are not supported", position, remedy)
     return version, Flag(flags)
@@ -59,18 +59,18 @@ def split_version_word(word: int, position: int, form: str, known: range) -> tup
 
 def read_binary_ids(
     data: bytes, position: int, end: int, order: str = "<", padded: bool = True
-) -> list[bytes]:
-    ids = []
+) -> set[bytes]:
+    ids = set()
     while end - position >= 8:
         (size,) = struct.unpack_from(f"{order}Q", data, position)
         if not 0 < size <= end - position - 8:
             raise DamagedFile(f"a binary ID has the impossible size {size}", position)
-        ids.append(data[position + 8 : position + 8 + size])
+        ids.add(data[position + 8 : position + 8 + size])
         position += 8 + (up8(size) if padded else size)
     return ids
 
 
-def read_names(data: bytes, position: int, end: int) -> Iterator[str]:
+def read_names(data: bytes, position: int, end: int) -> Iterator[bytes]:
     """The names in a run of plain or compressed chunks."""
     allowance = NAME_BYTES_ALWAYS_ALLOWED + MAX_NAME_EXPANSION * (end - position)
     while (chunk := skip_zeros(data, position, end)) < end:
@@ -94,4 +94,4 @@ def read_names(data: bytes, position: int, end: int) -> Iterator[str]:
         except DamagedFile as error:
             raise DamagedFile(f"the compressed names are damaged ({error})", chunk) from error
         for name in NAME.finditer(plain):
-            yield name[0].decode("utf-8", "surrogateescape")
+            yield name[0]

@@ -7,15 +7,15 @@ A fault raises DamagedFile.
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip
+from profgen.model.record_sizes cimport VALUE_KINDS
 
 import numpy as np
 
+from profgen.base.errors import DamagedFile
+
 cdef enum:
-    KINDS = 3
     HEAD_SIZE = 8  # of a block, and of each kind in it
     ENTRY_SIZE = 16
-
-from profgen.base.errors import DamagedFile
 
 
 def find_blocks(const uint8_t[::1] data, uint64_t position, Py_ssize_t count, bint big_endian):
@@ -41,8 +41,8 @@ def read_blocks(const uint8_t[::1] data, const int64_t[::1] starts, bint big_end
     cdef Py_ssize_t number
     for number in range(starts.shape[0]):
         size += enter_block(&cursor, starts[number], big_endian) - starts[number]
-    site_counts = np.zeros((starts.shape[0], KINDS), np.int64)
-    entries = np.empty((KINDS, 3, size // ENTRY_SIZE), np.uint64)
+    site_counts = np.zeros((starts.shape[0], VALUE_KINDS), np.int64)
+    entries = np.empty((VALUE_KINDS, 3, size // ENTRY_SIZE), np.uint64)
     cdef Decoder decoder = Decoder(site_counts, entries, big_endian)
     for number in range(starts.shape[0]):
         end = enter_block(&cursor, starts[number], big_endian)
@@ -52,14 +52,14 @@ def read_blocks(const uint8_t[::1] data, const int64_t[::1] starts, bint big_end
             decoder.read_block(&block, number)
         except DamagedFile:
             raise DamagedFile("a value block disagrees with its own size", starts[number]) from None
-    return site_counts, [entries[kind, :, : decoder.used[kind]] for kind in range(KINDS)]
+    return site_counts, [entries[kind, :, : decoder.used[kind]] for kind in range(VALUE_KINDS)]
 
 
 cdef class Decoder:
     cdef int64_t[:, ::1] site_counts
     cdef uint64_t[:, :, ::1] entries
-    cdef uint64_t[KINDS] sites_before
-    cdef Py_ssize_t[KINDS] used
+    cdef uint64_t[VALUE_KINDS] sites_before
+    cdef Py_ssize_t[VALUE_KINDS] used
     cdef bint big_endian
 
     def __init__(self, site_counts, entries, big_endian):
@@ -70,7 +70,7 @@ cdef class Decoder:
         for _ in range(read_number(block, 4, self.big_endian)):
             kind = read_number(block, 4, self.big_endian)
             sites = read_number(block, 4, self.big_endian)
-            if kind >= KINDS or self.site_counts[number, kind]:
+            if kind >= VALUE_KINDS or self.site_counts[number, kind]:
                 raise DamagedFile("impossible size")
             self.site_counts[number, kind] = sites
             self.read_sites(block, kind, sites)

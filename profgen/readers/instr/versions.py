@@ -27,7 +27,7 @@ def versions_for_raw(raw_version: int) -> range:
 def choose_version(profile: InstrProfile, suitable: Collection[range]) -> int:
     """`suitable` holds, for each input, the versions that may suit its compiler."""
     front_end = Flag.IR not in profile.flags
-    full_hashes = front_end and any(function_hash >> 60 for _, function_hash in profile.records)
+    full_hashes = front_end and (profile.records.hashes >> 60).any()
     least = max((versions[0] for versions in suitable), default=0)
     if exactly(least) in suitable:
         version = least

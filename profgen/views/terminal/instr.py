@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-import heapq
 import json
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from profgen.base.arrays import Indices
+from profgen.base.names import decode_name
 from profgen.base.printable import printable
-from profgen.model.instr import Flag, Identity, InstrProfile, Record, hottest_values, value_label
-from profgen.model.sample import MAX_COUNT
+from profgen.model.instr import (
+    BITMAP,
+    COUNTERS,
+    HOT_MARK,
+    SITES,
+    UNKNOWN_TARGET_NAME,
+    WARM_MARK,
+    Flag,
+    InstrProfile,
+    ValueKind,
+)
 from profgen.views.analysis.queries import require_match
 
 Facts = dict[str, Any]
 
+MARKS = {HOT_MARK: "hot", WARM_MARK: "warm"}
 SITE_TITLES = {
     "indirect_call": "Indirect call",
     "memory_size": "Memory operation",
@@ -42,19 +55,13 @@ def show_instr(
     """`function` is a part of the names to list, or a query; `counts` adds counters and values."""
     facts = _totals(profile)
     if all_functions or function or counts:
-        chosen = profile.sorted_records()
-        if function:
-            known = {name for name, _ in profile.records}
-            wanted = {name for name in known if function in name} or require_match(known, function)
-            chosen = [item for item in chosen if item[0][0] in wanted]
-        names = profile.names_by_guid()
-        facts["functions"] = [
-            _heading(identity, record) | (_counts(record, names) if counts else {})
-            for identity, record in chosen
-        ]
+        rows = profile.records.by_name(_matching(profile, function)).tolist()
+        facts["functions"] = [_heading(profile, row) for row in rows]
+        if counts:
+            for heading, details in zip(facts["functions"], _counts(profile, rows), strict=True):
+                heading |= details
     if topn:
-        hottest = heapq.nlargest(topn, profile.sorted_records(), key=lambda item: _peak(item[1]))
-        facts["top"] = [_heading(*item) for item in hottest]
+        facts["top"] = [_heading(profile, row) for row in _hottest(profile, topn).tolist()]
     if as_json:
         return json.dumps(facts, indent=2) + "\n"
     return "".join(f"{printable(line)}\n" for line in _lines(facts))
@@ -62,53 +69,82 @@ def show_instr(
 
 def _totals(profile: InstrProfile) -> Facts:
     """Context-sensitive records count the same events again, so they count only alone."""
-    records = profile.records
-    plain = [record for key, record in records.items() if not profile.is_context_sensitive(key[1])]
-    counted = plain or list(records.values())
-    counters = [record.counters for record in counted if not record.is_pseudo]
+    plain = ~profile.context_sensitive()
+    counted = plain if plain.any() else ~plain
+    summary, functions = profile.summary(counted & ~profile.marked()), int(counted.sum())
     return {
         "kind": "instrumentation",
         "level": "IR" if Flag.IR in profile.flags else "Front-end",
         "flags": [str(flag.name).lower() for flag in profile.flags if flag is not Flag.IR],
-        "total_functions": len(counted),
-        "max_function_count": max((each[0] for each in counters), default=0),
-        "max_internal_block_count": max((max(each[1:], default=0) for each in counters), default=0),
-        "total_blocks": sum(map(len, counters)),
-        "total_count": sum(map(sum, counters)),
-        "context_sensitive_functions": len(records) - len(counted) or None,
+        "total_functions": functions,
+        "max_function_count": summary.max_first_count,
+        "max_internal_block_count": summary.max_later_count,
+        "total_blocks": summary.counters,
+        "total_count": summary.total,
+        "context_sensitive_functions": len(profile.records) - functions or None,
         "temporal_traces": len(profile.traces) or None,
         "binary_ids": [binary_id.hex() for binary_id in sorted(profile.binary_ids)],
     }
 
 
-def _peak(record: Record) -> int:
-    return 0 if record.is_pseudo else max(record.counters)
+def _matching(profile: InstrProfile, function: str | None) -> Indices:
+    if not function:
+        return np.arange(len(profile.records))
+    names = list(map(decode_name, profile.records.names))
+    wanted = {name for name in names if function in name} or require_match(set(names), function)
+    return np.flatnonzero([name in wanted for name in names])
 
 
-def _heading(identity: Identity, record: Record) -> Facts:
-    name, function_hash = identity
-    mark = None
-    if record.is_pseudo:
-        mark = "hot" if record.counters[0] == MAX_COUNT else "warm"
+def _hottest(profile: InstrProfile, top: int) -> Indices:
+    """The rows with the largest counters. Equal ones go by name."""
+    peaks = np.where(profile.marked(), 0, profile.max_counts())
+    least = np.sort(peaks)[-top] if top < len(peaks) else 0
+    rows = profile.records.by_name(np.flatnonzero(peaks >= least))
+    return rows[(~peaks[rows]).argsort(kind="stable")][:top]
+
+
+def _extent(profile: InstrProfile, row: int, column: int) -> slice:
+    start = profile.records.starts.item(row, column)
+    return slice(start, start + profile.records.sizes.item(row, column))
+
+
+def _heading(profile: InstrProfile, row: int) -> Facts:
+    counters = profile.counters[_extent(profile, row, COUNTERS)].tolist()
+    mark = MARKS.get(counters[0])
     return {
-        "name": name,
-        "hash": f"{function_hash:#018x}",
-        "counters": len(record.counters),
-        "first_count": 0 if mark else record.counters[0],
-        "max_count": _peak(record),
+        "name": decode_name(profile.records.names[row]),
+        "hash": f"{profile.records.hashes.item(row):#018x}",
+        "counters": len(counters),
+        "first_count": 0 if mark else counters[0],
+        "max_count": 0 if mark else max(counters),
         "mark": mark,
     }
 
 
-def _counts(record: Record, names: dict[int, str]) -> Facts:
-    values = {
-        kind.name.lower(): [
-            [[value_label(kind, value, names), count] for value, count in hottest_values(site)]
-            for site in sites
-        ]
-        for kind, sites in record.sites.items()
-    }
-    return {"counts": record.counters, "bitmap": record.bitmap.hex(), "values": values}
+def _counts(profile: InstrProfile, rows: list[int]) -> Iterator[Facts]:
+    names = profile.target_names()
+    bounds = {kind: profile.site_bounds(kind) for kind in ValueKind}
+
+    def label(kind: ValueKind, value: int) -> str:
+        if kind is ValueKind.MEMORY_SIZE:
+            return str(value)
+        return decode_name(names.get(value, UNKNOWN_TARGET_NAME))
+
+    def site_values(kind: ValueKind, site: int) -> list[tuple[str, int]]:
+        _, values, counts = profile.values[kind][:, slice(*bounds[kind][site : site + 2])].tolist()
+        return [(label(kind, value), count) for value, count in zip(values, counts, strict=True)]
+
+    for row in rows:
+        sites = {kind: _extent(profile, row, SITES + kind) for kind in bounds}
+        yield {
+            "counts": profile.counters[_extent(profile, row, COUNTERS)].tolist(),
+            "bitmap": profile.bitmap[_extent(profile, row, BITMAP)].tobytes().hex(),
+            "values": {
+                kind.name.lower(): [site_values(kind, site) for site in range(own.start, own.stop)]
+                for kind, own in sites.items()
+                if own.start < own.stop
+            },
+        }
 
 
 def _lines(facts: Facts) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The records and names of a raw profile, decoded once for all runs of a binary."""
+"""The records and names of a raw profile, which all runs of a binary share."""
 
 from __future__ import annotations
 
@@ -7,12 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.base.arrays import U64, Indices
+from profgen.base.arrays import Indices, expand
 from profgen.base.errors import DamagedFile
-from profgen.base.names import guid
-from profgen.model.instr import Flag
-from profgen.readers.instr.decoded import Decoded
-from profgen.readers.instr.part import BITMAP, COLUMNS, COUNTERS, SITES, Layout, spread
+from profgen.base.guids import guids
+from profgen.model.instr import BITMAP, COUNTERS, SITES, SIZE_COLUMNS, Flag, Records
 from profgen.readers.instr.raw.header import Header, counter_size, record_type, value_kinds
 from profgen.readers.instr.sections import read_names
 
@@ -26,41 +24,23 @@ TIMESTAMP_SIZE = 8
 class Module:
     """A program or shared library, and where in its raw profiles each record's counts are."""
 
-    layout: Layout
-    keys: U64
+    records: Records
     counter_indices: Indices
     bitmap_indices: Indices
     timestamp_bytes: Indices  # empty unless the profile is temporal
     site_counts: Indices  # of the records that have a value block
 
 
-def find_module(data: bytes, header: Header, decoded: Decoded) -> Module:
-    table, records = _run_independent_records(data, header)
-    sizes = (header.sections[name].size for name in ("records", "counters", "bitmap"))
-    names = data[slice(*header.sections["names"])]
-    key = (header.target, header.version, header.flags, *sizes, names)
-    return decoded.find(key, table, len(records), lambda: _decode(data, header, records))
-
-
-def _run_independent_records(data: bytes, header: Header) -> tuple[bytearray, NDArray[np.void]]:
-    """A copy of the records without the addresses of this run, as bytes and as an array."""
-    table = bytearray(memoryview(data)[slice(*header.sections["records"])])
-    records = np.frombuffer(table, record_type(header.target, header.version))
-    pointers = 1 << 8 * header.target.pointer_size
-    records["address"] = records["runtime_pointer"] = 0
-    records["counters_at"] -= header.counter_delta % pointers
-    if header.sections["bitmap"].size:
-        records["bitmap_at"] -= header.bitmap_delta % pointers
-    return table, records
-
-
-def _decode(data: bytes, header: Header, records: NDArray[np.void]) -> Module:
-    names = {guid(name): name for name in read_names(data, *header.sections["names"])}
-    found = [names.get(key, "") for key in records["key"].tolist()]
-    _refuse(header, np.array([not name for name in found]), "a record's name is not listed")
+def decode_module(data: bytes, header: Header, record_bytes: bytearray) -> Module:
+    """The references in `record_bytes` have had the header's deltas subtracted."""
+    records = np.frombuffer(record_bytes, record_type(header.target, header.version))
+    listed = list(set(read_names(data, *header.sections["names"])))
+    by_key = dict(zip(guids(listed).tolist(), listed, strict=True))
+    names = [by_key.get(key, b"") for key in records["key"].tolist()]
+    _refuse(header, np.array([not name for name in names]), "a record's name is not listed")
 
     width = counter_size(header.flags)
-    sizes = np.zeros((len(records), COLUMNS), np.int64)
+    sizes = np.zeros((len(records), SIZE_COLUMNS), np.int64)
     sizes[:, COUNTERS] = records["counters"]
     sizes[:, SITES : SITES + value_kinds(header.version)] = records["sites"]
     counter_starts = _starts(header, records, "counters", width)
@@ -72,14 +52,19 @@ def _decode(data: bytes, header: Header, records: NDArray[np.void]) -> Module:
     stamp = TIMESTAMP_SIZE if Flag.TEMPORAL in header.flags else 0
     sizes[:, COUNTERS] -= stamp // width
     _refuse(header, sizes[:, COUNTERS] <= 0, "a record has no counters")
+    keys, hashes = (records[field].astype(np.uint64) for field in ("key", "hash"))
     return Module(
-        layout=Layout(list(zip(found, records["hash"].tolist(), strict=True)), sizes),
-        keys=records["key"].astype(np.uint64),
-        counter_indices=spread(counter_starts + stamp // width, sizes[:, COUNTERS]),
-        bitmap_indices=spread(bitmap_starts, sizes[:, BITMAP]),
-        timestamp_bytes=spread(counter_starts * width, np.full(len(records), stamp)),
+        records=Records(names, keys, hashes, sizes),
+        counter_indices=_spread(counter_starts + stamp // width, sizes[:, COUNTERS]),
+        bitmap_indices=_spread(bitmap_starts, sizes[:, BITMAP]),
+        timestamp_bytes=_spread(counter_starts * width, np.full(len(records), stamp)),
         site_counts=sizes[sizes[:, SITES:].any(axis=1), SITES:],
     )
+
+
+def _spread(starts: Indices, sizes: Indices) -> Indices:
+    """Every index of these runs: starts 10 and 4 with sizes 2 and 3 give 10, 11, 4, 5, 6."""
+    return expand(starts, starts + sizes)[1]
 
 
 def _starts(header: Header, records: NDArray[np.void], section: str, width: int) -> Indices:

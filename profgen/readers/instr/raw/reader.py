@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from profgen.base.arrays import U64
 from profgen.base.errors import DamagedFile
-from profgen.model.instr import UNKNOWN_TARGET, Flag, ValueKind
-from profgen.readers.instr.decoded import Decoded
-from profgen.readers.instr.part import Part, Values
+from profgen.model.instr import UNKNOWN_TARGET, Flag, InstrProfile, ValueKind, Values
 from profgen.readers.instr.raw.header import MAGICS, Header, read_header, record_type, vtable_type
-from profgen.readers.instr.raw.module import Module, find_module
+from profgen.readers.instr.raw.module import Module
+from profgen.readers.instr.raw.module_cache import ModuleCache
 from profgen.readers.instr.sections import read_binary_ids, read_names, skip_zeros
 from profgen.readers.instr.value_blocks import find_blocks, read_blocks
 from profgen.readers.instr.versions import versions_for_raw
@@ -27,40 +26,42 @@ NEVER_CALLED = (0, 2**64 - 1)  # as timestamps
 SHARED_FILE_REMEDY = "if processes wrote this file at the same time, put %m in LLVM_PROFILE_FILE"
 
 
-def read_raw(data: bytes, decoded: Decoded) -> Iterator[Part]:
+def read_raw(data: bytes, modules: ModuleCache) -> Iterator[InstrProfile]:
     """Each module and each process appends a profile. Yields those before the first fault."""
     position = 0
     try:
         while position < len(data):
-            part, end = _read_profile(data, read_header(data, position), decoded)
-            yield part
+            profile, end = _read_profile(data, read_header(data, position), modules)
+            yield profile
             position = skip_zeros(data, end, len(data))
     except DamagedFile as damage:
         if not damage.remedy and sum(map(data.count, MAGICS)) > 1:
             damage.remedy = SHARED_FILE_REMEDY
         raise
+    finally:
+        modules.end_file()
 
 
-def _read_profile(data: bytes, header: Header, decoded: Decoded) -> tuple[Part, int]:
+def _read_profile(data: bytes, header: Header, modules: ModuleCache) -> tuple[InstrProfile, int]:
     order = header.target.order
     ids = read_binary_ids(data, *header.sections["binary IDs"], order, padded=header.version >= 8)
-    module = find_module(data, header, decoded)
+    module = modules.find(data, header)
     counters = _read_counters(data, header, module)
-    vtable_names = list(read_names(data, *header.sections["vtable names"]))
+    vtable_names = set(read_names(data, *header.sections["vtable names"]))
     values, end = _read_values(data, header, module)
     _name_targets(values, data, header)
-    part = Part(
-        flags=header.flags,
-        layout=module.layout,
+    profile = InstrProfile(
+        records=module.records,
         counters=counters,
         bitmap=_section(data, header, "bitmap", np.uint8)[module.bitmap_indices],
         values=values,
+        flags=header.flags,
         versions=versions_for_raw(header.version),
         binary_ids=ids,
         vtable_names=vtable_names,
         first_calls=_first_calls(data, header, module) if len(module.timestamp_bytes) else (),
     )
-    return part, end
+    return profile, end
 
 
 def _section(data: bytes, header: Header, name: str, item: Any) -> NDArray[Any]:
@@ -125,5 +126,5 @@ def _keys_at(addresses: U64, table: NDArray[np.void]) -> U64:
 def _first_calls(data: bytes, header: Header, module: Module) -> tuple[int, ...]:
     stamps = _section(data, header, "counters", np.uint8)[module.timestamp_bytes]
     times = stamps.view(f"{header.target.order}u8").tolist()
-    calls = sorted(zip(times, module.keys.tolist(), strict=True))
+    calls = sorted(zip(times, module.records.guids.tolist(), strict=True))
     return tuple(key for time, key in calls if time not in NEVER_CALLED)

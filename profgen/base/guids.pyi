@@ -1,0 +1,3 @@
+from profgen.base.arrays import U64
+
+def guids(names: list[bytes]) -> U64: ...
