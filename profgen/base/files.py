@@ -88,7 +88,10 @@ def _open_stored(name: str) -> io.BufferedReader:
 
 def read_input(path: PathLike) -> bytes:
     with open_input(path) as stream:
-        return stream.read()
+        # Without a size, `read` copies the whole file to put the peeked bytes in front of it.
+        is_plain = isinstance(getattr(stream, "raw", None), io.FileIO)
+        size = os.fstat(stream.fileno()).st_size if is_plain else 0
+        return stream.read(size) + stream.read()
 
 
 def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:
