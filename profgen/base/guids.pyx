@@ -16,13 +16,15 @@ cdef enum:
 cdef uint32_t[64] SINES = [<uint32_t>(fabs(sin(step + 1)) * 2.0**32) for step in range(64)]
 
 
-def guids(list names):
+def guids(list names not None):
+    """A name that many records in a row share is hashed once, however long it is."""
     result = np.empty(len(names), np.uint64)
     cdef uint64_t[::1] out = result
-    cdef bytes name
+    cdef bytes name, previous = None
     cdef Py_ssize_t number
     for number, name in enumerate(names):
-        out[number] = guid(name, len(name))
+        out[number] = out[number - 1] if name is previous else guid(name, len(name))
+        previous = name
     return result
 
 

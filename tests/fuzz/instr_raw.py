@@ -1,10 +1,14 @@
-"""Raw instrumentation profiles. What is read must also survive being written."""
+"""Raw instrumentation profiles. What is read must also survive being written, added and compared."""
 
 from contextlib import suppress
 
 from profgen.base.errors import ProfgenError
 from profgen.merging.instr.merger import read_instr_profile
-from tests.instr.cases import DAMAGED, GOOD, records, through_indexed
+from profgen.merging.instr.overlap import instr_overlap
+from profgen.merging.instr.total import Total
+from profgen.model.instr import Flag
+from profgen.views.terminal.instr import show_instr
+from tests.instr.cases import DAMAGED, GOOD, good, records, through_indexed
 from writers.instr.text import encode_text
 
 
@@ -21,3 +25,12 @@ def run(data: bytes) -> None:
     assert records(through_indexed(profile)) == records(profile)
     with suppress(ProfgenError):
         encode_text(profile)
+    show_instr(profile, counts=True, topn=2)
+    other = good("clang22-ir" if Flag.IR in profile.flags else "clang22-mcdc").read_bytes()
+    with suppress(ProfgenError):
+        assert 0 <= instr_overlap([data, other], ("fuzz", "other"), 2).similarity <= 1
+    with suppress(ProfgenError):
+        total = Total()
+        for weight, addend in enumerate([read_instr_profile(other, "other"), profile, profile], 1):
+            total.add(addend, "fuzz", weight)
+        through_indexed(total.finish())

@@ -165,7 +165,7 @@ def test_the_summary_takes_equal_counts_together(counts):
 
 @given(st.binary(min_size=200, max_size=200))
 def test_guids_are_md5(data):
-    names = [data[:size] for size in range(len(data))]
+    names = [data[:size] for size in range(len(data))] + [data] * 2
     assert guids(names).tobytes() == b"".join(hashlib.md5(name).digest()[:8] for name in names)
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from profgen.base.errors import DamagedFile, too_new
 from profgen.base.inflate import inflate
 from profgen.model.instr import Flag
-from profgen.readers.sample.leb128 import decode_numbers
+from profgen.readers.instr.name_chunks import read_chunk_head
 
 # Real names shrink to between a third and a fiftieth; deflate can be made to reach a thousandth.
 MAX_NAME_EXPANSION = 200
@@ -74,10 +74,7 @@ def read_names(data: bytes, position: int, end: int) -> Iterator[bytes]:
     """The names in a run of plain or compressed chunks."""
     allowance = NAME_BYTES_ALWAYS_ALLOWED + MAX_NAME_EXPANSION * (end - position)
     while (chunk := skip_zeros(data, position, end)) < end:
-        sizes, start = decode_numbers(data, chunk, 2)
-        if len(sizes) < 2 or start > end:
-            raise DamagedFile("a chunk of names has no valid size", chunk)
-        plain_size, packed_size = sizes
+        plain_size, packed_size, start = read_chunk_head(data, chunk, end)
         position = start + (packed_size or plain_size)
         if position > end:
             raise DamagedFile(

@@ -1,4 +1,4 @@
-# cython: language_level=3
+# cython: language_level=3, auto_pickle=False
 """Splits the text form of an instrumentation profile into lines, and reads its records.
 
 A record has one item on each line:
