@@ -1,4 +1,4 @@
-"""Raw instrumentation profiles. What is read must also survive being written, added and compared."""
+"""Raw instrumentation profiles. What is read is also written, shown, added and compared."""
 
 from contextlib import suppress
 
