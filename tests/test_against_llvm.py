@@ -26,42 +26,48 @@ def outputs(folder, arguments, own_arguments=None):
     return [run(llvm("llvm-profdata"), "merge", "--sample", "--text", p) for p in (theirs, ours)]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "source", "flags"),
-    [
-        ("*", "perfscript", "--format=text"),
-        ("*", "perfdata", "--populate-profile-symbol-list"),
-        ("c-*", "perfscript", "--use-md5 --trim-cold-profile"),
-        ("c-*", "perfscript", "--update-total-samples --fill-zero-for-all-funcs"),
-        ("c-*", "perfscript", "--skip-symbolization"),
-        ("c-pie", "perfscript", "--format=binary --mark-all-context-preinlined"),
-        ("*hybrid", "perfscript", "--csspgo-preinliner=0 --infer-missing-frames=0"),
-        ("*hybrid", "perfscript", "--csprof-max-context-depth=2 --generate-merged-base-profiles"),
-        ("c-*hybrid", "perfscript", f"{FLAT} --compress-recursion=0 --trim-cold-profile"),
-        ("c-*hybrid", "perfscript", f"{FLAT} --profile-summary-contextless=0"),
-        ("c-*hybrid", "perfscript", "--use-context-cost-for-preinliner=0 --use-dwarf-correlation"),
-        ("c-*hybrid", "perfscript", "--sort-profiled-scc-member=0 --csprof-merge-cold-context"),
-        ("c-*hybrid", "perfscript", "--csspgo-replay-preinline --profile-summary-cold-count=9"),
-    ],
-)
-def test_corpus(tmp_path, corpus, pattern, source, flags):
-    names = [name for name in corpus if fnmatch(name, pattern)]
-    assert names
-    for name in names:
-        twin = next((name.replace(a, b) for a, b in TWINS.items() if name.endswith(a)), name)
-        theirs, ours = outputs(
-            tmp_path,
-            *(
-                [
-                    f"--binary={case['binary']}",
-                    f"--{kind}={case[kind]}",
-                    *case["flags"],
-                    *flags.split(),
-                ]
-                for case, kind in ((corpus[twin], "perfscript"), (corpus[name], source))
-            ),
-        )
-        assert ours == theirs, name
+# The cases, as a pattern; what profgen reads; and the flags for both tools.
+RUNS = [
+    ("*", "perfscript", "--format=text"),
+    ("*", "perfdata", "--populate-profile-symbol-list"),
+    ("c-*", "perfscript", "--use-md5 --trim-cold-profile"),
+    ("c-*", "perfscript", "--update-total-samples --fill-zero-for-all-funcs"),
+    ("c-*", "perfscript", "--skip-symbolization"),
+    ("c-pie", "perfscript", "--format=binary --mark-all-context-preinlined"),
+    ("*hybrid", "perfscript", "--csspgo-preinliner=0 --infer-missing-frames=0"),
+    ("*hybrid", "perfscript", "--csprof-max-context-depth=2 --generate-merged-base-profiles"),
+    ("c-*hybrid", "perfscript", f"{FLAT} --compress-recursion=0 --trim-cold-profile"),
+    ("c-*hybrid", "perfscript", f"{FLAT} --profile-summary-contextless=0"),
+    ("c-*hybrid", "perfscript", "--use-context-cost-for-preinliner=0 --use-dwarf-correlation"),
+    ("c-*hybrid", "perfscript", "--sort-profiled-scc-member=0 --csprof-merge-cold-context"),
+    ("c-*hybrid", "perfscript", "--csspgo-replay-preinline --profile-summary-cold-count=9"),
+]
+
+
+def corpus_runs():
+    listing = run(sys.executable, TOOLS / "make-corpus", "--list")
+    names = [name for name, tier, *_ in map(str.split, listing.splitlines()) if tier == "small"]
+    for pattern, source, flags in RUNS:
+        matching = [name for name in names if fnmatch(name, pattern)]
+        assert matching, pattern
+        yield from ((name, source, flags) for name in matching)
+
+
+@pytest.mark.parametrize(("name", "source", "flags"), list(corpus_runs()))
+def test_corpus(tmp_path, corpus, name, source, flags):
+    def arguments(case, kind):
+        return [
+            f"--binary={case['binary']}",
+            f"--{kind}={case[kind]}",
+            *case["flags"],
+            *flags.split(),
+        ]
+
+    twin = next((name.replace(a, b) for a, b in TWINS.items() if name.endswith(a)), name)
+    theirs, ours = outputs(
+        tmp_path, arguments(corpus[twin], "perfscript"), arguments(corpus[name], source)
+    )
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("name", ["c-pie", "c-probe", "cxx-hybrid"])

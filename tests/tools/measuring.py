@@ -1,0 +1,76 @@
+"""What the benchmarks share: the commands to compare, and what a run of one costs."""
+
+from __future__ import annotations
+
+import os
+import resource
+import shlex
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+LLVM_BIN = Path(os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin"))
+PROFGEN = shlex.split(os.environ.get("PROFGEN", "profgen"))
+
+
+class Failure(Exception):
+    """A case that does not hold, and why."""
+
+
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float  # the peak of the largest process, and no less than the caller's own
+
+
+class Ratios(NamedTuple):
+    """Medians over pairs of runs. Speed is the peer's time over profgen's; memory the reverse."""
+
+    cpu: float
+    wall: float
+    memory: float
+    text: str
+
+
+def measure(*command: str | Path, cpu_limit: int | None = None) -> Cost:
+    """Runs a command that must succeed, within that many seconds of CPU time."""
+    with tempfile.TemporaryFile("w+", errors="replace") as errors:
+        started = time.monotonic()
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
+        if cpu_limit:
+            resource.prlimit(process.pid, resource.RLIMIT_CPU, (cpu_limit, cpu_limit))
+        _, status, usage = os.wait4(process.pid, 0)
+        wall = time.monotonic() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        cpu = usage.ru_utime + usage.ru_stime
+        if process.returncode:
+            errors.seek(0)
+            last = errors.read().strip().rpartition("\n")[2]
+            outcome = f"exits {process.returncode} after {cpu:.0f} s"
+            raise Failure(f"{Path(command[0]).name} {outcome}: {last[:160]}")
+    return Cost(cpu, wall, usage.ru_maxrss / 1024)
+
+
+def ratios(pairs: Sequence[tuple[Cost, Cost]]) -> Ratios:
+    """Each pair has the peer's cost, then profgen's. The text gives those of the last."""
+    cpu = statistics.median(peer.cpu / own.cpu for peer, own in pairs)
+    wall = statistics.median(peer.wall / own.wall for peer, own in pairs)
+    memory = statistics.median(own.megabytes / peer.megabytes for peer, own in pairs)
+    peer, own = pairs[-1]
+    text = (
+        f"{cpu:.2f}x as fast by CPU, {wall:.2f}x by wall, {memory:.2f}x the memory "
+        f"({own.cpu:.2f} s, {own.megabytes:.0f} MB "
+        f"against {peer.cpu:.2f} s, {peer.megabytes:.0f} MB)"
+    )
+    return Ratios(cpu, wall, memory, text)
+
+
+def as_text(profile: Path, kind: str = "--sample") -> Path:
+    """A file beside the profile, with what LLVM's own reader makes of it."""
+    text = profile.with_suffix(".read")
+    measure(LLVM_BIN / "llvm-profdata", "merge", kind, "--text", profile, f"-o={text}")
+    return text
