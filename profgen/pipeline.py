@@ -63,6 +63,7 @@ def open_binary(path: PathLike, options: Options) -> Binary:
         None if options.dwp is None else os.fspath(options.dwp),
         use_probes=not options.use_dwarf_correlation and options.compiler != "gcc",
         functions_from_symbols=options.load_function_from_symbol,
+        jobs=options.jobs or len(os.sched_getaffinity(0)),
     )
 
 

@@ -1,15 +1,17 @@
 """The package's face: one executable or shared library, with its debug info."""
 
+import re
 from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import Indices, as_addresses, distinct
+from profgen.base.arrays import Addresses, Indices, as_addresses, distinct
 from profgen.base.errors import ProfgenError
 from symbolizer.code.code_map import CodeMap, CodeSection
 from symbolizer.dwarf.debug_info import DebugInfo
+from symbolizer.dwarf.function_list import FunctionLister
 from symbolizer.dwarf.locator import Locator
 from symbolizer.dwarf.scopes import Places, Scopes
 from symbolizer.dwarf.split import SplitUnits
@@ -17,7 +19,7 @@ from symbolizer.elf.debug_files import find_debug_file, has_dwarf, open_named_de
 from symbolizer.elf.file import ElfFile, Section
 from symbolizer.elf.layout import Layout, Machine, page_of
 from symbolizer.elf.symbols import Symbols, has_symbols
-from symbolizer.functions import Functions, dwarf_ranges
+from symbolizer.functions import Functions
 from symbolizer.names import NO_NAMES, canonical_name
 from symbolizer.probes.sections import Probes, ProbeSections, has_probes
 
@@ -25,13 +27,15 @@ MACHINES: dict[str | int, Machine] = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarc
 KERNEL_ANCHORS = ("_text", "_stext")
 FLOW_SENSITIVE_MARK = "__llvm_fs_discriminator__"
 MISSING_FILES_SHOWN = 3
+# As in "GNU C++17 12.2.0 -O2". The assembler has version numbers of its own.
+GCC_PRODUCER = re.compile(r"GNU (?!AS )\S+ (\d{1,3})\.")
 
 
 class Binary:
     """Answers for batches of addresses, which are the binary's own virtual addresses.
 
     Opening checks that the files can give a profile. All else is decoded when it is first needed,
-    so any method may raise ProfgenError.
+    so any method may raise ProfgenError. Large jobs take up to `jobs` threads.
     """
 
     def __init__(
@@ -43,9 +47,11 @@ class Binary:
         use_probes: bool = True,
         functions_from_symbols: bool = True,
         code_only: bool = False,
+        jobs: int = 1,
     ) -> None:
         """With `code_only`, no DWARF is required, and all code is decoded, .plt included."""
-        self.path, self.code_only = path, code_only
+        self.path, self.code_only, self._jobs = path, code_only, jobs
+        self._sampled: Addresses | None = None
         self._elf = elf = ElfFile(path)
         _check_is_program(elf)
         separate, link_failure = None, ""
@@ -69,7 +75,7 @@ class Binary:
         if symbol_file is None:
             raise ProfgenError(f"{path}: no symbol table; use a copy that was not stripped")
         self.symbols = Symbols(symbol_file)
-        self._split_units = SplitUnits([each.path for each in files], dwp)
+        self._split_units = SplitUnits([each.path for each in files], dwp, jobs)
         self.layout = _layout(elf, self.symbols)
         self.flow_sensitive = any(
             self.symbols.section(index).is_data for index in self.symbols.find(FLOW_SENSITIVE_MARK)
@@ -110,11 +116,18 @@ class Binary:
 
     @cached_property
     def _debug_info(self) -> DebugInfo:
-        return DebugInfo(self._dwarf_file, self._split_units)
+        return DebugInfo(self._dwarf_file, self._split_units, self._jobs)
+
+    def limit_functions(self, addresses: ArrayLike) -> None:
+        """Lets `functions`, if not yet read, leave out all that hold none of these addresses."""
+        self._sampled = as_addresses(addresses)
 
     @cached_property
     def functions(self) -> Functions:
-        ranges = dwarf_ranges(self._debug_info, self.layout.preferred_base, self._name_from_symbol)
+        lister = FunctionLister(
+            self._debug_info, self.symbols, self.layout.preferred_base, self._name_from_symbol
+        )
+        ranges = lister.all() if self._sampled is None else lister.bearing_on(self._sampled)
         labels = [np.empty(0, np.intp), *(labels for _, labels in self.swept_sections)]
         functions = Functions(ranges, self.symbols, np.concatenate(labels))
         if self._functions_from_symbols:
@@ -146,7 +159,16 @@ class Binary:
         if not has_dwarf(self._dwarf_file):
             return None
         (number,) = self._debug_info.units_at(as_addresses([address])).tolist()
-        return self._debug_info.source(number).unit.name if number >= 0 else None
+        return self._debug_info.full_unit(number).name if number >= 0 else None
+
+    def gcc_versions(self, addresses: ArrayLike) -> NDArray[np.int32]:
+        """The major version of the GCC that compiled each address; 0 for any other compiler."""
+        numbers = self._debug_info.units_at(as_addresses(addresses))
+        versions = np.zeros(len(self._debug_info.units) + 1, np.int32)
+        for number in np.flatnonzero(np.bincount(numbers + 1)[1:]).tolist():
+            found = GCC_PRODUCER.match(self._debug_info.producer(number))
+            versions[number] = int(found[1]) if found else 0
+        return versions[numbers]
 
     @cached_property
     def probe_sections(self) -> ProbeSections:
@@ -165,7 +187,7 @@ class Binary:
 
     @property
     def missing_dwos(self) -> list[str]:
-        """The .dwo files that were looked for in vain. Reading `functions` looks for all."""
+        """The .dwo files that were looked for in vain."""
         return list(self._split_units.missing)
 
     def warnings(self) -> list[str]:
@@ -181,6 +203,11 @@ class Binary:
             )
         if "_locator" in vars(self):
             found.extend(self._locator.warnings())
+        if "probe_sections" in vars(self) and self.probe_sections.undescribed:
+            found.append(
+                f"{len(self.probe_sections.undescribed)} function(s) have pseudo probes but no"
+                " descriptor, so their samples are lost"
+            )
         if "code" in vars(self) and self.code.undecodable_bytes:
             found.append(
                 f"{self.code.undecodable_bytes} byte(s) of sampled code are no known instruction,"

@@ -1,37 +1,16 @@
 """Functions: each is a name, with all the address ranges that go by it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import Addresses, Flags, Indices, as_addresses
-from profgen.base.errors import reading
+from profgen.base.arrays import Addresses, Flags, Indices, among, as_addresses
 from profgen.base.intervals import interval_at
-from symbolizer.dwarf.debug_info import DebugInfo
+from symbolizer.dwarf.function_list import NamedRanges
 from symbolizer.elf.symbols import Symbols
-from symbolizer.names import SYMBOL_SUFFIXES, canonical_name, nameless
-
-NamedRange = tuple[str, int, int]
-
-
-def dwarf_ranges(
-    debug_info: DebugInfo, lowest_address: int, name_from_symbol: Callable[[int], str | None]
-) -> Iterator[NamedRange]:
-    """The ranges of all subprograms, but for discarded code, which lies below `lowest_address`."""
-    for source in debug_info.all_sources():
-        with reading(source.path, "debug info"):
-            rows, ranges = source.unit.subroutines(inlined=False)
-        ranges = ranges[ranges["start"] >= lowest_address]
-        kept, firsts, choices = np.unique(ranges["owner"], return_index=True, return_inverse=True)
-        names, _ = source.entries.names_and_lines(rows["offset"][kept])
-        for at in nameless(names):
-            names[at] = name_from_symbol(int(ranges["start"][firsts[at]]))
-        columns = choices.tolist(), ranges["start"].tolist(), ranges["end"].tolist()
-        for choice, start, end in zip(*columns, strict=True):
-            if name := names[choice]:
-                yield name, start, end
+from symbolizer.names import SYMBOL_SUFFIXES, Derivation, canonical_name, derivation
 
 
 class Functions:
@@ -46,11 +25,13 @@ class Functions:
     owners: NDArray[np.int32]  # indices into `names`
     from_symbols: Flags
 
-    def __init__(self, ranges: Iterable[NamedRange], symbols: Symbols, labels: Indices) -> None:
+    def __init__(self, ranges: Iterable[NamedRanges], symbols: Symbols, labels: Indices) -> None:
         """`labels` are the symbols of the sections that get decoded."""
         self.names: list[str] = []
         # Other names that the symbol table has for a function, if it was consulted.
         self.aliases: dict[int, list[str]] = {}
+        # The functions that LLVM's passes have made from others, under names of their own.
+        self.derived: dict[int, Derivation] = {}
         self._symbols, self._labels = symbols, labels
         self._numbers: dict[str, int] = {}
         self._listed = np.empty((0, 3), np.uint64)  # owner, start and end, as they were read
@@ -59,11 +40,15 @@ class Functions:
         self._dwarf_count = len(self._listed)
         self._index()
 
-    def _add(self, ranges: Iterable[NamedRange]) -> None:
-        numbers = self._numbers
-        rows = ((numbers.setdefault(name, len(numbers)), start, end) for name, start, end in ranges)
-        self._listed = np.concatenate([self._listed, np.fromiter(rows, np.dtype((np.uint64, 3)))])
-        self.names = list(numbers)
+    def _add(self, ranges: Iterable[NamedRanges]) -> None:
+        numbers, parts = self._numbers, [self._listed]
+        for names, starts, ends, producer in ranges:
+            owners = [numbers.setdefault(name, len(numbers)) for name in names]
+            parts.append(np.array([as_addresses(owners), starts, ends]).T)
+            for name in [name for name in names if "." in name]:
+                if (made := derivation(name, producer)).original != name:
+                    self.derived[numbers[name]] = made
+        self._listed, self.names = np.concatenate(parts), list(numbers)
 
     def _index(self) -> None:
         self.starts, firsts = np.unique(self._listed[:, 1], return_index=True)
@@ -84,11 +69,11 @@ class Functions:
         names = [canonical_name(name, SYMBOL_SUFFIXES) for name in symbols.names(chosen)]
         starts = symbols.addresses[chosen]
         ends = starts + symbols.sizes[chosen]
-        added: list[NamedRange] = []
+        added: list[int] = []
         for at in np.flatnonzero((self.range_at(starts) < 0) & (starts < ends)).tolist():
-            if names[at] and (not added or added[-1][2] <= starts[at]):
-                added.append((names[at], int(starts[at]), int(ends[at])))
-        self._add(added)
+            if names[at] and (not added or ends[added[-1]] <= starts[at]):
+                added.append(at)
+        self._add([NamedRanges([names[at] for at in added], starts[added], ends[added])])
         self._index()
         owners = self.owners.tolist()
         for name, found in zip(names, self.range_at(starts).tolist(), strict=True):
@@ -101,6 +86,7 @@ class Functions:
 
         It takes a symbol anywhere in the range. If the function has several ranges, such as a cold
         part or clones, the symbol must also bear its name, unless its names disagree anyway.
+        Outlined blocks have no entry.
         """
         found = self.range_at(self._symbols.addresses[self._labels])
         labels, found = self._labels[found >= 0], found[found >= 0]
@@ -117,6 +103,8 @@ class Functions:
         ]
         is_entry = np.zeros(len(self.starts), np.bool_)
         is_entry[found[counts]] = True
+        outlined = [owner for owner, made in self.derived.items() if made.is_outlined]
+        is_entry[among(self.owners, np.array(outlined, np.int32))] = False
         return is_entry
 
     def range_at(self, addresses: ArrayLike) -> Indices:
@@ -135,4 +123,6 @@ class Functions:
         """The name under which calls to this range count."""
         owner = int(self.owners[range_index])
         name = self._name_by_probes(owner) if owner in self.aliases else None
+        if name is None and owner in self.derived:
+            return self.derived[owner].original
         return canonical_name(name or self.names[owner])

@@ -8,7 +8,7 @@ import numpy as np
 from profgen.base.arrays import Addresses, Indices
 from symbolizer.binary import Binary
 from symbolizer.code.code_map import CodeSection
-from symbolizer.code.disassembler import disassembler
+from symbolizer.code.disassembler import InstructionPrinter
 from symbolizer.dwarf.discriminators import probe_index
 from symbolizer.names import canonical_name
 from symbolizer.probes.sections import PROBE_TYPES, Probes
@@ -34,8 +34,9 @@ def disassembly(
             yield f"GUID: {key} Name: {name}"
             yield f"Hash: {checksum}"
     yield from ("", f"Disassembly of {binary.path}:")
+    printer = InstructionPrinter(binary.layout.machine)
     listing = _Listing(
-        binary, frozenset(functions), source_locations, probes, loaded, canonical_names
+        binary, printer, frozenset(functions), source_locations, probes, loaded, canonical_names
     )
     swept = {
         section: (labels, code)
@@ -51,6 +52,7 @@ def disassembly(
 @dataclass(frozen=True)
 class _Listing:
     binary: Binary
+    printer: InstructionPrinter
     functions: frozenset[str]
     source_locations: bool
     probe_indices: bool  # in place of line offsets
@@ -76,12 +78,12 @@ class _Listing:
         code_map = self.binary.code
         found = code_map.stretch(int(np.searchsorted(code_map.bounds[0], np.uint64(start))))
         locations = self._locations(found.addresses) if self.source_locations else None
-        engine = disassembler(code_map.machine)
         for address, size in zip(found.addresses.tolist(), found.sizes.tolist(), strict=True):
             if self.probes:
                 yield from _probe_lines(self.probes, address)
             offset = address - code.address
-            mnemonic, operands = engine.text(bytes(code.data[offset : offset + size]), address)
+            encoded = bytes(code.data[offset : offset + size])
+            mnemonic, operands = self.printer.text(encoded, address)
             text = f"\t{mnemonic}\t{operands}".rstrip()
             if locations:
                 text = text.ljust(INSTRUCTION_WIDTH - 1) + " " + next(locations)

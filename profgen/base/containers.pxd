@@ -1,3 +1,4 @@
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
@@ -73,3 +74,8 @@ cdef inline void* reserve(Vector vector, uint64_t size) except NULL nogil:
 
 cdef inline void* append_zeroed(Vector vector) except NULL nogil:
     return memset(append(vector), 0, vector.item_size)
+
+
+cdef inline bytearray contents(Vector vector):
+    """A copy of the items, for np.frombuffer."""
+    return PyByteArray_FromStringAndSize(vector.data, vector.size * vector.item_size)

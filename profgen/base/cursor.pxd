@@ -1,5 +1,6 @@
 # The bounds-checked, little-endian cursor through which every kernel reads binary data.
 # A read past the end raises DamagedFile with the position. Reading needs no GIL.
+# A result that equals the `except?` value takes the GIL, so that is one which data rarely holds.
 
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcpy
@@ -60,7 +61,7 @@ cdef inline int skip_array(Cursor* cursor, uint64_t count, uint64_t item_size) e
     return 0
 
 
-cdef inline uint64_t read_uint(Cursor* cursor, uint64_t size) except? 0xFFFFFFFFFFFFFFFF nogil:
+cdef inline uint64_t read_uint(Cursor* cursor, uint64_t size) except? 0x5EED5EED5EED nogil:
     """An integer of `size` bytes, at most 8."""
     cdef uint64_t value = 0
     if size > 8 or size > remaining(cursor):
@@ -70,7 +71,7 @@ cdef inline uint64_t read_uint(Cursor* cursor, uint64_t size) except? 0xFFFFFFFF
     return value
 
 
-cdef inline uint64_t read_uleb(Cursor* cursor) except? 0xFFFFFFFFFFFFFFFF nogil:
+cdef inline uint64_t read_uleb(Cursor* cursor) except? 0x5EED5EED5EED nogil:
     """An unsigned LEB128 number. It may be padded with zeros, but must fit 64 bits."""
     cdef uint64_t value = 0, shift = 0, byte = 0x80, start = cursor.position
     while byte & 0x80:
@@ -85,7 +86,7 @@ cdef inline uint64_t read_uleb(Cursor* cursor) except? 0xFFFFFFFFFFFFFFFF nogil:
     return value
 
 
-cdef inline int64_t read_sleb(Cursor* cursor) except? -1 nogil:
+cdef inline int64_t read_sleb(Cursor* cursor) except? 0x5EED5EED5EED nogil:
     cdef uint64_t value = 0, shift = 0, byte = 0x80
     while byte & 0x80:
         byte = read_uint(cursor, 1)

@@ -59,9 +59,9 @@ class CodeMap:
 
     @cached_property
     def _sweeper(self) -> "Sweeper":
-        from symbolizer.code.disassembler import disassembler
+        from symbolizer.code.disassembler import sweeper
 
-        return disassembler(self.machine).sweeper
+        return sweeper(self.machine)
 
     def stretch(self, index: int) -> Instructions:
         found = self._decoded.get(index)

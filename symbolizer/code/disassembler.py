@@ -1,53 +1,82 @@
-"""Sets capstone up for a machine."""
+"""Sets capstone up for a machine.
+
+Sweeps call capstone's C interface (capstone.h). Its Python binding takes several times as long as
+the decoding that it wraps, and its import a tenth of a small run, so only listings use that.
+"""
 
 import ctypes
+import os
 from functools import cache
+from importlib.util import find_spec
+from itertools import count, takewhile
 
-import capstone
 import numpy as np
-from capstone import arm64_const, x86_const
-from numpy.typing import NDArray
 
 from symbolizer.code.kinds import Kind
 from symbolizer.code.sweep import Sweeper
 from symbolizer.elf.layout import Machine
 
-X86_KINDS = {
-    Kind.CALL: "CALL LCALL",
-    Kind.RETURN: "RET RETF RETFQ IRET IRETD IRETQ",
-    Kind.INDIRECT_JUMP: "LJMP",
-    Kind.CONDITIONAL: "JA JAE JB JBE JE JG JGE JL JLE JNE JNO JNP JNS JO JP JS"
-    " JCXZ JECXZ JRCXZ LOOP LOOPE LOOPNE XBEGIN",
+# cs_arch and cs_mode, and the option for AT&T syntax.
+ARCHITECTURES = {"x86_64": (3, 1 << 3), "aarch64": (1, 0)}
+CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT = 1, 2
+
+# Capstone's names of the instructions that branch, besides the plain jump.
+BRANCHES = {
+    "x86_64": {
+        Kind.CALL: "call lcall",
+        Kind.RETURN: "ret retf retfq iret iretd iretq",
+        Kind.INDIRECT_JUMP: "ljmp",
+        Kind.CONDITIONAL: "ja jae jb jbe je jg jge jl jle jne jno jnp jns jo jp js"
+        " jcxz jecxz jrcxz loop loope loopne xbegin",
+    },
+    "aarch64": {
+        Kind.CALL: "bl blr blraa blraaz blrab blrabz",
+        Kind.RETURN: "ret retaa retab eret eretaa eretab drps",
+        Kind.INDIRECT_JUMP: "br braa braaz brab brabz",
+        Kind.CONDITIONAL: "bc cbz cbnz tbz tbnz",
+    },
 }
-AARCH64_KINDS = {
-    Kind.CALL: "BL BLR BLRAA BLRAAZ BLRAB BLRABZ",
-    Kind.RETURN: "RET RETAA RETAB ERET ERETAA ERETAB DRPS",
-    Kind.INDIRECT_JUMP: "BR BRAA BRAAZ BRAB BRABZ",
-    Kind.CONDITIONAL: "BC CBZ CBNZ TBZ TBNZ",
-}
+# The plain jump, and the kind of the variant that shares its name: `jmp *...`, or `b.cond`.
+JUMPS = {"x86_64": (b"jmp", Kind.INDIRECT_JUMP), "aarch64": (b"b", Kind.CONDITIONAL)}
 
 
-def _kind_table(constants: object, prefix: str, kinds: dict[Kind, str]) -> NDArray[np.uint8]:
-    table = np.zeros((getattr(constants, prefix + "ENDING"), 2), np.uint8)
-    for kind, names in kinds.items():
-        table[[getattr(constants, prefix + name) for name in names.split()]] = kind
-    return table
+@cache
+def _library() -> ctypes.CDLL:
+    """The one that the capstone package carries; Linux distributions keep it apart."""
+    package = find_spec("capstone")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("No module named 'capstone'", name="capstone")
+    bundled = os.path.join(os.path.dirname(package.origin), "lib", "libcapstone.so")
+    library = ctypes.CDLL(bundled if os.path.exists(bundled) else "libcapstone.so.5")
+    library.cs_insn_name.restype = ctypes.c_char_p
+    return library
 
 
-class Disassembler:
+@cache
+def sweeper(machine: Machine) -> Sweeper:
+    library, handle = _library(), ctypes.c_size_t()
+    if library.cs_open(*ARCHITECTURES[machine], ctypes.byref(handle)):
+        raise RuntimeError(f"this capstone was built without {machine}")
+    if machine == "x86_64":
+        library.cs_option(handle, CS_OPT_SYNTAX, ctypes.c_size_t(CS_OPT_SYNTAX_ATT))
+    names = takewhile(bool, (library.cs_insn_name(handle, number) for number in count(1)))
+    numbers = {name: number for number, name in enumerate(names, 1)}
+    kinds = np.zeros((max(numbers.values()) + 1, 2), np.uint8)
+    for kind, listed in BRANCHES[machine].items():
+        kinds[[numbers[name] for name in listed.encode().split()]] = kind
+    jump, variant = JUMPS[machine]
+    kinds[numbers[jump]] = Kind.JUMP, variant
+    decode_next = ctypes.cast(library.cs_disasm_iter, ctypes.c_void_p).value or 0
+    return Sweeper(decode_next, handle.value, machine == "x86_64", kinds)
+
+
+class InstructionPrinter:
     def __init__(self, machine: Machine) -> None:
+        import capstone
+
+        self._engine = capstone.Cs(*ARCHITECTURES[machine])
         if machine == "x86_64":
-            self._engine = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
             self._engine.syntax = capstone.CS_OPT_SYNTAX_ATT
-            kinds = _kind_table(x86_const, "X86_INS_", X86_KINDS)
-            kinds[x86_const.X86_INS_JMP] = Kind.JUMP, Kind.INDIRECT_JUMP
-        else:
-            self._engine = capstone.Cs(capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM)
-            kinds = _kind_table(arm64_const, "ARM64_INS_", AARCH64_KINDS)
-            kinds[arm64_const.ARM64_INS_B] = Kind.JUMP, Kind.CONDITIONAL
-        # The Python binding takes several times as long as the decoding that it wraps.
-        decode_next = ctypes.cast(capstone._cs.cs_disasm_iter, ctypes.c_void_p).value or 0
-        self.sweeper = Sweeper(decode_next, self._engine, machine == "x86_64", kinds)
 
     def text(self, encoded: bytes, address: int) -> tuple[str, str]:
         """Mnemonic and operands of one instruction; its bytes, if capstone lacks it."""
@@ -57,8 +86,3 @@ class Disassembler:
         if encoded == b"\xf0":
             return "lock", ""
         return ".byte", ", ".join(f"{byte:#04x}" for byte in encoded)
-
-
-@cache
-def disassembler(machine: Machine) -> Disassembler:
-    return Disassembler(machine)

@@ -5,7 +5,7 @@ from profgen.base.arrays import Addresses, Bytes
 
 class Sweeper:
     def __init__(
-        self, decode_next: int, engine: object, is_x86: bool, kinds: NDArray[np.uint8]
+        self, decode_next: int, handle: int, is_x86: bool, kinds: NDArray[np.uint8]
     ) -> None: ...
     def sweep(
         self, section: Bytes, base: int, start: int, end: int

@@ -54,14 +54,13 @@ cdef inline void fill_window(uint8_t* window, Cursor* cursor) noexcept:
 
 @cython.final
 cdef class Sweeper:
-    """`decode_next` is the address of cs_disasm_iter, and `engine` a capstone.Cs in AT&T syntax.
+    """`decode_next` is the address of cs_disasm_iter, and `handle` is open, in AT&T syntax.
 
     `kinds` gives two values for each of capstone's instruction ids: for the plain form, and for
     the variant that shares its id (`jmp *...`, `b.cond`).
     """
 
     cdef DecodeNext decode_next
-    cdef object engine  # closes the handle when it goes
     cdef size_t handle
     cdef bint is_x86
     cdef const uint8_t[:, ::1] kinds
@@ -69,11 +68,10 @@ cdef class Sweeper:
     cdef Memo memos[1 << <int>MEMO_BITS]
 
     def __cinit__(
-        self, size_t decode_next, engine, bint is_x86, const uint8_t[:, ::1] kinds not None
+        self, size_t decode_next, size_t handle, bint is_x86, const uint8_t[:, ::1] kinds not None
     ):
         self.decode_next = <DecodeNext>decode_next
-        self.engine = engine
-        self.handle = engine.csh.value
+        self.handle = handle
         self.is_x86 = is_x86
         self.kinds = kinds
 

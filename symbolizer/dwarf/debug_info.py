@@ -1,99 +1,151 @@
-"""A binary's DWARF, decoded unit by unit as questions arrive."""
+"""A binary's DWARF: its units, and which of them cover an address.
+
+Opening reads only each unit's root entry. All else goes through `DebugInfo.map_units`, which uses
+threads for large jobs, and gives the pages that it has read back to the system.
+"""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.base.arrays import Addresses, Bytes, Indices
+from profgen.base.arrays import Addresses, Indices, Rows, distinct
 from profgen.base.errors import reading
 from profgen.base.intervals import IntervalMap
-from symbolizer.dwarf.entries import RANGE, Description, Entries, Unit, read_aranges
+from profgen.base.threads import map_in_threads
+from symbolizer.dwarf.inline_map import function_ranges
 from symbolizer.dwarf.lines import LineTable, read_files
 from symbolizer.dwarf.overlaps import share_among_units
-from symbolizer.dwarf.split import Source, SplitUnits
+from symbolizer.dwarf.split import SplitUnits
+from symbolizer.dwarf.units import RANGE, Sections, Unit, read_aranges, read_units
 from symbolizer.elf.debug_files import find_supplement
 from symbolizer.elf.file import ElfFile
 
-SECTIONS = ("info", "abbrev", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists")
+SECTIONS = (
+    *("info", "str", "line", "abbrev", "rnglists", "ranges"),
+    *("line_str", "str_offsets", "addr", "aranges"),
+)
+# More threads than this would wait for the one that takes their results.
+MAX_JOBS = 8
+# Mapped pages are released each time a thread has read about so many bytes of units.
+BYTES_BETWEEN_RELEASES = 1 << 24
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 
 class DwarfFile:
     """The debug sections of one file."""
 
-    entries: Entries
+    sections: Sections
 
-    def __init__(self, elf: ElfFile, supplement: "DwarfFile | None" = None) -> None:
+    def __init__(self, elf: ElfFile, jobs: int, supplement: "DwarfFile | None" = None) -> None:
         self.elf = elf
-        self._sections = {name: elf.read(f".debug_{name}") for name in SECTIONS}
+        contents = elf.read_all([f".debug_{name}" for name in SECTIONS], jobs)
+        self.buffers = dict(zip(SECTIONS, contents, strict=True))
+        self.sections = Sections(self.buffers, False, supplement.sections if supplement else None)
         with reading(elf.path, "debug info"):
-            self.entries = Entries(
-                self._sections, False, supplement.entries if supplement else None
-            )
+            self.units = read_units(self.sections, elf)
         self._line_tables: dict[int, LineTable] = {}
         self._source_files: dict[int, list[tuple[str, str]]] = {}
-
-    @cached_property
-    def _lines(self) -> Bytes:
-        return self.elf.read(".debug_line")
 
     def line_table(self, offset: int) -> LineTable:
         if offset not in self._line_tables:
             with reading(self.elf.path, "line table"):
-                self._line_tables[offset] = LineTable(self._lines, offset)
+                self._line_tables[offset] = LineTable(self.buffers["line"], offset)
         return self._line_tables[offset]
 
     def source_files(self, offset: int) -> list[tuple[str, str]]:
         if offset not in self._source_files:
-            strings = self._sections["str"], self._sections["line_str"]
+            lines, *strings = (self.buffers[name] for name in ("line", "str", "line_str"))
             with reading(self.elf.path, "line table"):
-                self._source_files[offset] = read_files(self._lines, offset, *strings)
+                self._source_files[offset] = read_files(lines, offset, *strings)
         return self._source_files[offset]
 
 
 class DebugInfo:
     """Units are known by their number, in file order."""
 
-    def __init__(self, elf: ElfFile, split_units: SplitUnits) -> None:
+    def __init__(self, elf: ElfFile, split_units: SplitUnits, jobs: int) -> None:
+        self._jobs = min(jobs, MAX_JOBS)
         supplement = find_supplement(elf)
-        shared = DwarfFile(supplement) if supplement else None
-        self._file = DwarfFile(elf, shared)
-        self._shared_units = dict.fromkeys(shared.entries.units, shared) if shared else {}
+        self._shared = DwarfFile(supplement, self._jobs) if supplement else None
+        self._file = DwarfFile(elf, self._jobs, self._shared)
         self._split_units = split_units
-        self.units = self._file.entries.units
+        self.units = self._file.units
+        self._function_ranges: dict[tuple[int, bool], Rows] = {}
+        self._bytes_since_release = 0
+        elf.release_pages()
 
-    def source(self, number: int) -> Source:
-        """Where a unit's entries are: in its split unit, if that can be found."""
-        return self._split(self.units[number]) or self._own(self.units[number])
+    def split_unit(self, number: int) -> Unit | None:
+        """The other half of a skeleton, if it can be found. It is opened anew each time."""
+        skeleton = self.units[number]
+        return self._split_units.find(skeleton) if skeleton.dwo_id is not None else None
 
-    def all_sources(self) -> Iterator[Source]:
-        """The units of the file itself, skeletons included, and then the split units."""
-        yield from map(self._own, self.units)
-        yield from filter(None, map(self._split, self.units))
+    def full_unit(self, number: int) -> Unit:
+        """The unit that has the entries: a skeleton stands in for a missing split unit."""
+        return self.split_unit(number) or self.units[number]
 
-    def _own(self, unit: Unit) -> Source:
-        return Source(unit, self._file.entries, self._file.elf.path)
+    def producer(self, number: int) -> str:
+        """The compiler, in its own words. A skeleton leaves them to its split unit."""
+        return self.units[number].producer or self.full_unit(number).producer
 
-    def _split(self, unit: Unit) -> Source | None:
-        return self._split_units.find(unit) if unit.dwo_id is not None else None
+    def map_units(
+        self,
+        work: Callable[[Task], Result],
+        tasks: Iterable[Task],
+        size: Callable[[Task], int],
+    ) -> Iterator[Result]:
+        """As `map`. `size` tells about how many bytes of debug info a task reads."""
+        for task, result in map_in_threads(lambda t: (t, work(t)), tasks, size, self._jobs):
+            yield result
+            self._bytes_since_release += size(task)
+            if self._bytes_since_release > BYTES_BETWEEN_RELEASES * self._jobs:
+                self._bytes_since_release = 0
+                self._split_units.release_pages()
+                for file in filter(None, (self._file, self._shared)):
+                    file.elf.release_pages()
+
+    def function_ranges(self, number: int, unit: Unit) -> Rows:
+        """Of the subprograms in that unit or its split unit. The owner is an entry's offset."""
+        key = number, unit is self.units[number]
+        if key not in self._function_ranges:
+            with reading(unit.file.path, "debug info"):
+                self._function_ranges[key] = function_ranges(unit)
+        return self._function_ranges[key]
 
     def units_at(self, addresses: Addresses) -> Indices:
-        """The number of the unit that covers each address, or -1."""
+        """The number of the unit that answers for each address, or -1."""
         return self._unit_map.owners_at(addresses)
+
+    def units_covering(self, addresses: Addresses) -> Indices:
+        """All units that cover any of the addresses, ascending. Many may list one function."""
+        addresses, ranges = np.sort(addresses), self._unit_ranges
+        firsts, stops = (np.searchsorted(addresses, ranges[edge]) for edge in ("start", "end"))
+        numbers = self._numbers_of(distinct(ranges["owner"][firsts < stops]))
+        return numbers[numbers >= 0]
+
+    @cached_property
+    def _unit_ranges(self) -> Rows:
+        """Their owner is a unit's offset."""
+        with reading(self._file.elf.path, "debug info"):
+            listed = read_aranges(self._file.buffers["aranges"])
+            known = set(listed["owner"].tolist())
+            unlisted = [unit.ranges() for unit in self.units if unit.offset not in known]
+        return np.frombuffer(b"".join(part.tobytes() for part in (listed, *unlisted)), RANGE)
 
     @cached_property
     def _unit_map(self) -> IntervalMap:
-        with reading(self._file.elf.path, "debug info"):
-            listed = read_aranges(self._file.elf.read(".debug_aranges"))
-            known = set(listed["owner"].tolist())
-            unlisted = [unit.ranges() for unit in self.units if unit.offset not in known]
-        ranges = np.frombuffer(b"".join(part.tobytes() for part in (listed, *unlisted)), RANGE)
-        starts, ends, offsets = share_among_units(ranges)
+        starts, ends, offsets = share_among_units(self._unit_ranges)
+        return IntervalMap(starts, ends, self._numbers_of(offsets))
+
+    def _numbers_of(self, offsets: Indices) -> Indices:
+        """-1 where no unit starts."""
         numbers = {unit.offset: number for number, unit in enumerate(self.units)}
-        owners = np.array([numbers.get(offset, -1) for offset in offsets.tolist()], np.intp)
-        return IntervalMap(starts, ends, owners)
+        return np.array([numbers.get(offset, -1) for offset in offsets.tolist()], np.intp)
 
     def lines_at(
         self, number: int, addresses: Addresses
@@ -104,15 +156,19 @@ class DebugInfo:
             return np.zeros(len(addresses), np.uint32), np.zeros(len(addresses), np.uint32)
         return self._file.line_table(offset).look_up(addresses)
 
-    def declaring_file(self, number: int, description: Description) -> str | None:
-        """The source file of a subroutine of that unit."""
-        unit, skeleton = description.file_unit, self.units[number]
-        if unit and skeleton.dwo_id is not None and unit not in self._shared_units:
-            unit = skeleton  # a split unit numbers files by its skeleton's table
-        if unit is None or unit.line_offset is None:
+    def declaring_file(self, number: int, unit: Unit, offset: int) -> str | None:
+        """The source file of the entry at `offset`, in that unit or its split unit."""
+        found = unit.declaring_file(offset)
+        if found is None:
             return None
-        files = self._shared_units.get(unit, self._file).source_files(unit.line_offset)
-        if description.file >= len(files) or not files[description.file][1]:
+        index, is_shared, holder_number = found
+        file, own = self._shared if is_shared and self._shared else self._file, self.units[number]
+        # A split unit numbers files by its skeleton's table.
+        holder = file.units[holder_number] if unit is own else own
+        if holder.line_offset is None:
             return None
-        directory = unit.directory or skeleton.directory or ""
-        return os.path.normpath(os.path.join(directory, *files[description.file]))
+        files = file.source_files(holder.line_offset)
+        if index >= len(files) or not files[index][1]:
+            return None
+        directory = holder.directory or own.directory or ""
+        return os.path.normpath(os.path.join(directory, *files[index]))

@@ -64,17 +64,26 @@ cdef enum:
     ADDRESS_SIZE = 8
 
 
+# What decides the sizes of a unit's forms.
 cdef struct Encoding:
     uint8_t version
     uint8_t offset_size
 
 
 cdef struct Value:
-    uint64_t form
+    uint64_t form  # ABSENT if the entry lacks the attribute
     uint64_t number  # of an inline string: its position
 
 
-cdef inline int enter_contribution(Cursor* section, Cursor* body) except -1:
+cdef inline int unknown_form(uint64_t form, uint64_t position) except -1 with gil:
+    raise damaged(f"unknown attribute form {form:#x} at offset {position:#x}")
+
+
+cdef inline int bad_index(uint64_t index) except -1 with gil:
+    raise damaged(f"index {index} lies past the end of its table")
+
+
+cdef inline int enter_contribution(Cursor* section, Cursor* body) except -1 nogil:
     """Moves `section` past a contribution, confines `body` to it, and returns its offset size."""
     cdef int offset_size = 4
     cdef uint64_t length = read_uint(section, 4)
@@ -87,7 +96,7 @@ cdef inline int enter_contribution(Cursor* section, Cursor* body) except -1:
     return offset_size
 
 
-cdef inline int fixed_size(uint64_t form, Encoding encoding) noexcept:
+cdef inline int fixed_size(uint64_t form, Encoding encoding) noexcept nogil:
     if form in (FORM_FLAG_PRESENT, FORM_IMPLICIT_CONST):
         return 0
     if form in (FORM_DATA1, FORM_FLAG, FORM_REF1, FORM_STRX1, FORM_ADDRX1):
@@ -114,7 +123,7 @@ cdef inline int fixed_size(uint64_t form, Encoding encoding) noexcept:
 
 cdef inline int read_value(
     Cursor* cursor, uint64_t form, Encoding encoding, Value* value
-) except -1:
+) except -1 nogil:
     while form == FORM_INDIRECT:
         form = read_uleb(cursor)
     value.form = form
@@ -145,16 +154,16 @@ cdef inline int read_value(
     elif fixed_size(form, encoding) != VARIABLE_SIZE:
         value.number = read_uint(cursor, fixed_size(form, encoding))
     else:
-        raise damaged(f"unknown attribute form {form:#x} at offset {cursor.position:#x}")
+        unknown_form(form, cursor.position)
     return 0
 
 
 cdef inline uint64_t read_slot(
     Cursor table, uint64_t base, uint64_t index, uint64_t size
-) except? 0xFFFFFFFFFFFFFFFF:
+) except? 0x5EED5EED5EED nogil:
     """Item `index` of the array of `size`-byte integers that starts at `base`."""
     if index > table.end:
-        raise damaged(f"index {index} lies past the end of its table")
+        bad_index(index)
     seek(&table, base)
     skip(&table, index * size)
     return read_uint(&table, size)

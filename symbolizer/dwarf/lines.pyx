@@ -1,10 +1,13 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
 """Line number programs (6.2). Bad data raises DamagedFile."""
 
-from libc.stdint cimport int8_t, uint8_t, uint32_t, uint64_t
+cimport cython
+from libc.stdint cimport int8_t, int16_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdlib cimport qsort
 
 import numpy as np
 
+from profgen.base.containers cimport Vector, append
 from profgen.base.cursor cimport (
     Cursor, cursor_over, read_sleb, read_uint, read_uleb, remaining, seek, skip, skip_string
 )
@@ -13,7 +16,6 @@ from symbolizer.dwarf.forms cimport (
     string_at,
 )
 from symbolizer.dwarf.ranges cimport is_tombstone
-from profgen.base.rows cimport append_row, first_row, row_count
 
 cdef enum:
     LNS_EXTENDED = 0
@@ -27,15 +29,26 @@ cdef enum:
     LNE_SET_DISCRIMINATOR = 4
     LNCT_PATH = 1
     LNCT_DIRECTORY_INDEX = 2
+    CHECKPOINT_SPACING = 256  # bytes of the program
+    NEAR_ADDRESSES = 64  # up to so far ahead, running on is faster than finding a checkpoint
+
+cdef enum:
+    ROW, END_OF_SEQUENCE, END_OF_PROGRAM
 
 from profgen.base.errors import DamagedFile
 
 
+# What an opcode does, as far as that does not depend on its operands.
+cdef struct Effect:
+    uint16_t address_step
+    int16_t line_step
+    uint8_t makes_row, ignored_operands
+
+
 cdef struct Header:
     Encoding encoding
-    uint64_t instruction_size, line_range, opcode_base
-    int8_t line_base
-    const uint8_t* operand_counts  # of opcodes 1 to opcode_base - 1
+    uint64_t instruction_size
+    Effect effects[256]
     Cursor files
     Cursor program
 
@@ -46,11 +59,22 @@ cdef struct Row:
     uint32_t discriminator
 
 
+cdef struct Checkpoint:
+    Row row
+    uint64_t position  # of the opcodes after it
+
+
 cdef struct Sequence:
-    uint64_t start, end, first_row, end_row
+    uint64_t start, end, first_checkpoint, stop_checkpoint
 
 
-SEQUENCE = np.dtype([("start", "u8"), ("end", "u8"), ("first_row", "u8"), ("end_row", "u8")])
+cdef int compare_ends(const void* left, const void* right) noexcept nogil:
+    """Ties stay in file order."""
+    cdef const Sequence* a = <const Sequence*>left
+    cdef const Sequence* b = <const Sequence*>right
+    if a.end != b.end:
+        return 1 if a.end > b.end else -1
+    return (a.first_checkpoint > b.first_checkpoint) - (a.first_checkpoint < b.first_checkpoint)
 
 
 cdef Header read_header(Cursor section, uint64_t offset):
@@ -68,131 +92,168 @@ cdef Header read_header(Cursor section, uint64_t offset):
     skip(&header.program, length)
     header.instruction_size = read_uint(&cursor, 1)
     skip(&cursor, 2 if version >= 4 else 1)  # operations per instruction, default is_stmt
-    header.line_base = <int8_t>read_uint(&cursor, 1)
-    header.line_range = read_uint(&cursor, 1)
-    header.opcode_base = read_uint(&cursor, 1)
-    if header.line_range == 0 or header.opcode_base == 0:
+    cdef int line_base = <int8_t>read_uint(&cursor, 1), line_range = read_uint(&cursor, 1)
+    cdef int opcode_base = read_uint(&cursor, 1), opcode, special
+    if line_range == 0 or opcode_base == 0:
         raise DamagedFile(f"the line table at offset {offset:#x} has a malformed header")
-    header.operand_counts = cursor.data + cursor.position
-    skip(&cursor, header.opcode_base - 1)
+    header.effects[<int>LNS_EXTENDED] = Effect(0, 0, False, 0)
+    for opcode in range(1, opcode_base):
+        header.effects[opcode] = Effect(0, 0, opcode == LNS_COPY, read_uint(&cursor, 1))
+    for special in range(256 - opcode_base):
+        header.effects[opcode_base + special] = Effect(
+            special // line_range * header.instruction_size, line_base + special % line_range,
+            True, 0,
+        )
+    if opcode_base > LNS_CONST_ADD_PC:
+        header.effects[<int>LNS_CONST_ADD_PC] = Effect(
+            header.effects[255].address_step, 0, False, 0
+        )
     header.files = cursor
     return header
 
 
-cdef class LineTable:
-    """The rows of the program at `offset`, kept for look-ups."""
+cdef inline int run_extended(Cursor* cursor, Row* row) except -1 nogil:
+    """Whether the opcode ends the sequence."""
+    cdef uint64_t length = read_uleb(cursor)
+    cdef Cursor operands = cursor[0]
+    skip(cursor, length)
+    operands.end = cursor.position
+    cdef uint64_t opcode = read_uint(&operands, 1) if length else 0
+    if opcode == LNE_SET_DISCRIMINATOR:
+        row.discriminator = <uint32_t>read_uleb(&operands)
+    elif opcode == LNE_SET_ADDRESS:
+        row.address = read_uint(&operands, remaining(&operands))
+    return opcode == LNE_END_SEQUENCE
 
-    cdef bytearray rows, sequences
-    cdef uint64_t sequence_start  # the row where the open sequence begins
+
+cdef inline int next_row(Header* header, Cursor* cursor, Row* row) except -1 nogil:
+    """Turns `row` into the next one. Returns ROW, END_OF_SEQUENCE or END_OF_PROGRAM."""
+    cdef uint8_t opcode
+    row.discriminator = 0
+    while remaining(cursor):
+        opcode = read_uint(cursor, 1)
+        row.address += header.effects[opcode].address_step
+        row.line += header.effects[opcode].line_step
+        if header.effects[opcode].makes_row:
+            return ROW
+        if opcode == LNS_ADVANCE_LINE:
+            row.line += <uint32_t>read_sleb(cursor)
+        elif opcode == LNS_EXTENDED:
+            if run_extended(cursor, row):
+                return END_OF_SEQUENCE
+        elif opcode == LNS_ADVANCE_PC:
+            row.address += read_uleb(cursor) * header.instruction_size
+        elif opcode == LNS_FIXED_ADVANCE_PC:
+            row.address += read_uint(cursor, 2)
+        else:
+            for _ in range(header.effects[opcode].ignored_operands):
+                read_uleb(cursor)
+    return END_OF_PROGRAM
+
+
+# Where a look-up stands: at `row`, which holds up to the address of `following`.
+cdef struct Search:
+    Sequence* sequence
+    Cursor cursor
+    Row row, following
+
+
+@cython.final
+cdef class LineTable:
+    """The program at `offset`. It keeps no rows, but checkpoints from which to run it again."""
+
+    cdef const uint8_t[::1] data
+    cdef Header header
+    cdef Vector checkpoints, sequences
 
     def __cinit__(self, const uint8_t[::1] data not None, uint64_t offset):
-        cdef Header header = read_header(cursor_over(data), offset)
-        self.rows = bytearray()
-        self.sequences = bytearray()
-        self.run(&header)
-        sequences = np.frombuffer(self.sequences, SEQUENCE)
-        sequences[:] = sequences[np.argsort(sequences["end"], kind="stable")]
+        self.data = data
+        self.header = read_header(cursor_over(data), offset)
+        self.checkpoints, self.sequences = Vector(sizeof(Checkpoint)), Vector(sizeof(Sequence))
+        with nogil:
+            while self.add_sequence():
+                pass
+            qsort(self.sequences.data, self.sequences.size, sizeof(Sequence), compare_ends)
 
-    cdef int run(self, Header* header) except -1:
-        cdef Cursor cursor = header.program
+    cdef int add_sequence(self) except -1 nogil:
+        """False at the end of the program."""
+        cdef Cursor cursor = self.header.program
         cdef Row row = Row(0, 1, 0)
-        cdef uint32_t opcode, special, line_range = header.line_range
-        while remaining(&cursor):
-            opcode = read_uint(&cursor, 1)
-            if opcode >= header.opcode_base:
-                special = opcode - header.opcode_base
-                row.address += special // line_range * header.instruction_size
-                row.line += header.line_base + special % line_range
-                self.emit(&row)
-            elif opcode == LNS_COPY:
-                self.emit(&row)
-            elif opcode == LNS_EXTENDED:
-                self.run_extended(&cursor, &row)
-            elif opcode == LNS_ADVANCE_PC:
-                row.address += read_uleb(&cursor) * header.instruction_size
-            elif opcode == LNS_ADVANCE_LINE:
-                row.line += <uint32_t>read_sleb(&cursor)
-            elif opcode == LNS_CONST_ADD_PC:
-                row.address += (255 - header.opcode_base) // line_range * header.instruction_size
-            elif opcode == LNS_FIXED_ADVANCE_PC:
-                row.address += read_uint(&cursor, 2)
-            else:
-                for _ in range(header.operand_counts[opcode - 1]):
-                    read_uleb(&cursor)
-        return 0
+        cdef uint64_t first = self.checkpoints.size, due = 0, start
+        cdef int outcome
+        while True:
+            outcome = next_row(&self.header, &cursor, &row)
+            if outcome != ROW:
+                break
+            if cursor.position >= due:
+                (<Checkpoint*>append(self.checkpoints))[0] = Checkpoint(row, cursor.position)
+                due = cursor.position + CHECKPOINT_SPACING
+        self.header.program = cursor
+        if outcome == END_OF_SEQUENCE and first < self.checkpoints.size:
+            start = (<Checkpoint*>self.checkpoints.data)[first].row.address
+            if start < row.address and not is_tombstone(start):
+                (<Sequence*>append(self.sequences))[0] = Sequence(
+                    start, row.address, first, self.checkpoints.size
+                )
+        return outcome == END_OF_SEQUENCE
 
-    cdef int run_extended(self, Cursor* cursor, Row* row) except -1:
-        cdef uint64_t length = read_uleb(cursor)
-        cdef Cursor operands = cursor[0]
-        skip(cursor, length)
-        operands.end = cursor.position
-        cdef uint64_t opcode = read_uint(&operands, 1) if length else 0
-        if opcode == LNE_SET_DISCRIMINATOR:
-            row.discriminator = <uint32_t>read_uleb(&operands)
-        elif opcode == LNE_SET_ADDRESS:
-            row.address = read_uint(&operands, remaining(&operands))
-        elif opcode == LNE_END_SEQUENCE:
-            self.end_sequence(row.address)
-            row[0] = Row(0, 1, 0)
-        return 0
-
-    cdef inline int emit(self, Row* row) except -1:
-        cdef uint64_t count = row_count(self.rows, sizeof(Row))
-        cdef Row* rows = <Row*>first_row(self.rows)
-        if count > self.sequence_start and rows[count - 1].address == row.address:
-            rows[count - 1] = row[0]  # only the last row of an address is ever found
-        else:
-            append_row(self.rows, row, sizeof(Row))
-        row.discriminator = 0
-        return 0
-
-    cdef int end_sequence(self, uint64_t end) except -1:
-        cdef Sequence sequence = Sequence(
-            0, end, self.sequence_start, row_count(self.rows, sizeof(Row))
-        )
-        self.sequence_start = sequence.end_row
-        if sequence.first_row < sequence.end_row:
-            sequence.start = (<Row*>first_row(self.rows))[sequence.first_row].address
-            if sequence.start < end and not is_tombstone(sequence.start):
-                append_row(self.sequences, &sequence, sizeof(Sequence))
-        return 0
-
-    cdef Row* row_at(self, uint64_t address) noexcept:
-        cdef Sequence* sequences = <Sequence*>first_row(self.sequences)
-        cdef Row* rows = <Row*>first_row(self.rows)
-        cdef uint64_t count = row_count(self.sequences, sizeof(Sequence))
-        cdef uint64_t low = 0, high = count, middle
+    cdef Sequence* sequence_at(self, uint64_t address) noexcept nogil:
+        cdef Sequence* sequences = <Sequence*>self.sequences.data
+        cdef uint64_t low = 0, high = self.sequences.size, middle
         while low < high:
             middle = (low + high) // 2
             if sequences[middle].end <= address:
                 low = middle + 1
             else:
                 high = middle
-        if low == count or sequences[low].start > address:
+        if low == self.sequences.size or sequences[low].start > address:
             return NULL
-        low, high = sequences[low].first_row + 1, sequences[low].end_row
+        return sequences + low
+
+    cdef int restart(self, Search* search, uint64_t address) except -1 nogil:
+        """Moves to the last checkpoint up to the address. False if no sequence holds it."""
+        cdef Checkpoint* checkpoints = <Checkpoint*>self.checkpoints.data
+        search.sequence = self.sequence_at(address)
+        if search.sequence == NULL:
+            return False
+        cdef uint64_t low = search.sequence.first_checkpoint + 1, middle
+        cdef uint64_t high = search.sequence.stop_checkpoint
         while low < high:
             middle = (low + high) // 2
-            if rows[middle].address <= address:
+            if checkpoints[middle].row.address <= address:
                 low = middle + 1
             else:
                 high = middle
-        return &rows[low - 1]
+        search.following = checkpoints[low - 1].row
+        search.cursor.position = checkpoints[low - 1].position
+        return True
 
     def look_up(self, const uint64_t[::1] addresses not None):
         """Line and discriminator of the last row at or before each address; 0 without one.
 
-        Where sequences overlap, the one that ends first after the address answers.
+        Where sequences overlap, the one that ends first after the address answers. Ascending
+        addresses are fastest.
         """
         found = np.zeros((2, addresses.shape[0]), np.uint32)
         cdef uint32_t[:, ::1] columns = found
         cdef Py_ssize_t index
-        cdef Row* row
-        for index in range(addresses.shape[0]):
-            row = self.row_at(addresses[index])
-            if row != NULL:
-                columns[0, index] = row.line
-                columns[1, index] = row.discriminator
+        cdef uint64_t address
+        cdef Search search
+        search.sequence, search.cursor = NULL, self.header.program
+        with nogil:
+            for index in range(addresses.shape[0]):
+                address = addresses[index]
+                if not (
+                    search.sequence != NULL
+                    and addresses[index - 1] <= address < search.sequence.end
+                    and address <= search.following.address + NEAR_ADDRESSES
+                ) and not self.restart(&search, address):
+                    continue
+                # The row that ends the sequence lies above the address, and so ends this loop.
+                while search.following.address <= address:
+                    search.row = search.following
+                    next_row(&self.header, &search.cursor, &search.following)
+                columns[0, index], columns[1, index] = search.row.line, search.row.discriminator
         return found[0], found[1]
 
 

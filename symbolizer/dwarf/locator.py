@@ -1,74 +1,63 @@
-"""Finds the inline stack of an address."""
+"""Finds the inline stack of an address.
+
+Threads decode the functions that hold new addresses, and look up lines. The calling thread names
+the frames and numbers the scopes, unit by unit in file order, so no result depends on the threads.
+"""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from profgen.base.arrays import Addresses, Indices, groups
+from profgen.base.arrays import U64, Addresses, Indices, Rows, distinct, groups
 from profgen.base.errors import reading
-from profgen.base.intervals import IntervalMap
 from symbolizer.dwarf.debug_info import DebugInfo
-from symbolizer.dwarf.overlaps import nest_entries
-from symbolizer.dwarf.scopes import NO_SCOPE, OFFSET_MASK, Places, Scopes
-from symbolizer.dwarf.split import Source
-from symbolizer.names import nameless
+from symbolizer.dwarf.inline_map import Frames, InlineMap, all_subroutines
+from symbolizer.dwarf.scopes import NO_SCOPE, Places, Scopes
+from symbolizer.dwarf.units import Unit
+from symbolizer.names import NO_NAMES, derivation
 
-NO_ROW = -1
+NO_NAME = -1
+# Looking an address up costs about as much as reading so many bytes of a unit.
+BYTES_PER_ADDRESS = 32
 
 
-class UnitTree:
-    """The subroutine entries of one unit. A row is an entry's number among them.
+@dataclass
+class _KnownUnit:
+    inline_map: InlineMap
+    discarded_end: int  # how far the functions reach that start below the code
+    origins: list[U64]  # the offsets of the entries that have named its frames
 
-    Every column has one more item, at NO_ROW, which stands for the outside of all functions.
-    """
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        with reading(source.path, "debug info"):
-            rows, ranges = source.unit.subroutines(inlined=True)
-        self.innermost = IntervalMap(*nest_entries(ranges))
-        self._outer_ranges = ranges[rows["parent"][ranges["owner"]] == NO_ROW]
-        self.offsets = rows["offset"].copy()
-        self.parents = np.append(rows["parent"], np.int32(NO_ROW))
-        self.call_lines = np.append(rows["call_line"], np.uint32(0))
-        self.call_discriminators = np.append(rows["discriminator"], np.uint32(0))
-        # The rest is filled in as rows are met.
-        size = len(self.parents)
-        self.is_met = np.arange(size) == size - 1
-        self.scopes = np.full(size, NO_SCOPE, np.int32)
-        self.declaration_lines = np.zeros(size, np.uint32)
-        # In and below a nameless frame, addresses count for the call site of row `cut_at`.
-        self.is_cut = self.is_met.copy()
-        self.cut_at = np.full(size, NO_ROW, np.int32)
+class _Question(NamedTuple):
+    """The addresses that one unit answers for."""
 
-    def meet(self, rows: Indices) -> Indices:
-        """Those of these rows and of all that enclose them that are new, ascending."""
-        before = self.is_met.copy()
-        self.is_met[rows] = True
-        rows = self.parents[self.is_met != before].astype(np.intp)
-        while len(rows := rows[~self.is_met[rows]]):
-            self.is_met[rows] = True
-            rows = self.parents[rows].astype(np.intp)
-        return np.flatnonzero(self.is_met != before)
+    number: int
+    positions: Indices  # among all that were asked about
+    addresses: Addresses
+    unit: Unit | None  # unless all of their functions have been decoded
 
-    def start_of(self, outermost_row: int) -> int:
-        """Where its first range starts; 0 without one."""
-        owners = self._outer_ranges["owner"]
-        at = np.searchsorted(owners, outermost_row)
-        has_range = at < len(owners) and owners[at] == outermost_row
-        return int(self._outer_ranges["start"][at]) if has_range else 0
+    def size(self) -> int:
+        return BYTES_PER_ADDRESS * len(self.addresses) + (self.unit.size if self.unit else 0)
 
-    def reach_from_below(self, address: int) -> int:
-        """The furthest end of a function that starts below the address."""
-        ranges = self._outer_ranges
-        return int(ranges["end"].max(initial=0, where=ranges["start"] < address))
 
-    def cut(self, row: int) -> None:
-        parent = self.parents[row]
-        self.is_cut[row] = True
-        self.scopes[row] = self.scopes[parent]
-        self.declaration_lines[row] = self.declaration_lines[parent]
-        self.cut_at[row] = self.cut_at[parent] if self.is_cut[parent] else row
+class _NamedFrames(NamedTuple):
+    """Frames, and columns over their origins."""
+
+    frames: Frames
+    origins: Rows
+    names: list[str | None]
+    lines: NDArray[np.uint32]
+
+
+class _Answer(NamedTuple):
+    question: _Question
+    new_frames: _NamedFrames | None
+    lines: NDArray[np.uint32]
+    discriminators: NDArray[np.uint32]
 
 
 class Locator:
@@ -88,7 +77,8 @@ class Locator:
         self._debug_info = debug_info
         self._scopes = scopes
         self._name_from_symbol = name_from_symbol
-        self._trees: dict[int, UnitTree] = {}
+        self._known: dict[int, _KnownUnit] = {}
+        self._plain_names: dict[str | None, int] = {}  # those that a profile has unchanged
         self._cut_frames = 0
         self._renamed_functions = 0
         self._shadowing_units: set[int] = set()
@@ -96,57 +86,80 @@ class Locator:
     def locate(self, addresses: Addresses) -> Places:
         scopes = np.full(len(addresses), NO_SCOPE, np.int32)
         places = Places(scopes, *np.zeros((3, len(addresses)), np.uint32))
-        for number, positions in groups(self._debug_info.units_at(addresses)):
-            found = self._locate_in_unit(number, addresses[positions])
+        answers = self._debug_info.map_units(self._answer, self._ask(addresses), _Question.size)
+        for (number, positions, asked, unit), new_frames, lines, discriminators in answers:
+            known = self._known[number]
+            if unit and new_frames:
+                self._keep(known, unit, new_frames)
+            if known.discarded_end > self._code_start and np.any(
+                (asked >= self._code_start) & (asked < known.discarded_end)
+            ):
+                self._shadowing_units.add(number)
+            found = known.inline_map.locate(asked, lines, discriminators)
             for column, values in zip(places, found, strict=True):
                 column[positions] = values
         return places
 
-    def _locate_in_unit(self, number: int, addresses: Addresses) -> Places:
-        if number not in self._trees:
-            self._trees[number] = UnitTree(self._debug_info.source(number))
-        tree = self._trees[number]
-        reach = tree.reach_from_below(self._code_start)
-        if np.any((addresses >= self._code_start) & (addresses < reach)):
-            self._shadowing_units.add(number)
-        rows = tree.innermost.owners_at(addresses)
-        self._resolve(tree, tree.meet(rows))
-        lines, discriminators = self._debug_info.lines_at(number, addresses)
-        is_cut = tree.is_cut[rows]
-        sites = tree.cut_at[rows[is_cut]]
-        lines[is_cut] = tree.call_lines[sites]
-        discriminators[is_cut] = tree.call_discriminators[sites]
-        offsets = (lines - tree.declaration_lines[rows]) & np.uint32(OFFSET_MASK)
-        return Places(tree.scopes[rows], offsets, discriminators, lines)
+    def _ask(self, addresses: Addresses) -> Iterator[_Question]:
+        for number, positions in groups(self._debug_info.units_at(addresses)):
+            asked, known = addresses[positions], self._known.get(number)
+            is_decoded = known and not len(known.inline_map.undecoded_regions(asked))
+            unit = None if is_decoded else self._debug_info.full_unit(number)
+            yield _Question(number, positions, asked, unit)
 
-    def _resolve(self, tree: UnitTree, rows: Indices) -> None:
-        """Gives each row its scope. Parents come before their children."""
-        names, declared = tree.source.entries.names_and_lines(tree.offsets[rows])
-        for at in nameless(names):
-            names[at] = self._replace_name(tree, int(rows[at]))
-        tree.declaration_lines[rows] = declared
-        parents, call_lines = tree.parents[rows], tree.call_lines[rows]
-        call_offsets = (call_lines - tree.declaration_lines[parents]) & OFFSET_MASK
-        columns = rows, parents, call_offsets, tree.call_discriminators[rows]
-        # Memory views are several times as fast as arrays for single items.
-        scopes, is_cut, intern = tree.scopes.data, tree.is_cut.data, self._scopes.intern
-        for name, row, parent, offset, discriminator in zip(
-            names, *(column.tolist() for column in columns), strict=True
-        ):
-            if name is None or (is_cut[parent] and parent != NO_ROW):
-                tree.cut(row)
-            else:
-                scopes[row] = intern((scopes[parent], name, offset, discriminator))
+    def _answer(self, question: _Question) -> _Answer:
+        """Runs in any thread, but never twice at once for one unit."""
+        number, _, addresses, unit = question
+        new_frames = self._decode(number, unit, addresses) if unit else None
+        return _Answer(question, new_frames, *self._debug_info.lines_at(number, addresses))
 
-    def _replace_name(self, tree: UnitTree, row: int) -> str | None:
-        if tree.parents[row] != NO_ROW:
-            self._cut_frames += 1
-        elif (start := tree.start_of(row)) >= self._code_start:
+    def _decode(self, number: int, unit: Unit, addresses: Addresses) -> _NamedFrames:
+        if number not in self._known:
+            ranges = self._debug_info.function_ranges(number, unit)
+            reach = ranges["end"].max(initial=0, where=ranges["start"] < self._code_start)
+            self._known[number] = _KnownUnit(InlineMap(ranges), int(reach), [])
+        inline_map = self._known[number].inline_map
+        with reading(unit.file.path, "debug info"):
+            frames = inline_map.decode(unit, inline_map.undecoded_regions(addresses))
+        origins = frames.origins
+        return _NamedFrames(frames, origins, *unit.names_and_lines(origins["offset"].copy()))
+
+    def _keep(self, known: _KnownUnit, unit: Unit, new_frames: _NamedFrames) -> None:
+        """Gives each frame the name under which the compiler will look for its samples."""
+        frames, origins, names, lines = new_frames
+        numbers = np.fromiter(map(self._plain_names.get, names, repeat(NO_NAME)), np.int32)
+        stands_alone = np.zeros(len(names), np.uint8)
+        original_lines = None
+        for at in np.flatnonzero(numbers == NO_NAME).tolist():
+            name = names[at]
+            if name is None or name in NO_NAMES:
+                numbers[at] = self._replace_name(*origins[at].tolist()[1:])
+                continue
+            original, is_coroutine_part, is_outlined = derivation(name, unit.producer)
+            if is_outlined and not lines[at]:
+                # LLVM declares outlined code at line 0, and leaves its lines as they were.
+                original_lines = original_lines or _declaration_lines(unit)
+                lines[at] = original_lines.get(original, 0)
+                original = original if lines[at] else name
+            elif is_outlined:
+                original = name
+            # A coroutine is resumed indirectly: no call could claim samples nested at this place.
+            stands_alone[at] = is_coroutine_part
+            numbers[at] = number = self._scopes.name_number(original)
+            if "." not in name or derivation(name).original == name:
+                self._plain_names[name] = number
+        known.inline_map.keep(frames, numbers, lines, stands_alone, self._scopes.table)
+        known.origins.append(origins["offset"].copy())
+
+    def _replace_name(self, start: int, is_outermost: int, instances: int) -> int:
+        if not is_outermost:
+            self._cut_frames += instances
+        elif start >= self._code_start:
             if name := self._name_from_symbol(start):
                 self._renamed_functions += 1
-                return name
+                return self._scopes.name_number(name)
             self._cut_frames += 1
-        return None
+        return NO_NAME
 
     def warnings(self) -> Iterator[str]:
         outcomes = {
@@ -168,22 +181,38 @@ class Locator:
     def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
         """Of same-named functions, one that `locate` has met is preferred."""
         wanted, found = set(names), {}
-        for number, source, offsets in self._subroutines():
-            for at, name in enumerate(source.entries.names_and_lines(offsets)[0]):
-                if name in wanted:
-                    description = source.entries.describe(offsets[at])
-                    if path := self._debug_info.declaring_file(number, description):
-                        found[name] = path, description.line
-                        wanted.remove(name)
+        for number, unit, offsets in self._origins():
+            declared, lines = unit.names_and_lines(offsets)
+            for at, name in enumerate(declared):
+                name = derivation(name, unit.producer).original if name and "." in name else name
+                if name in wanted and (
+                    path := self._debug_info.declaring_file(number, unit, int(offsets[at]))
+                ):
+                    found[name] = path, int(lines[at])
+                    wanted.remove(name)
             if not wanted:
                 break
         return found
 
-    def _subroutines(self) -> Iterator[tuple[int, Source, Addresses]]:
-        for number, tree in sorted(self._trees.items()):
-            yield number, tree.source, tree.offsets[tree.is_met[:NO_ROW]]
+    def _origins(self) -> Iterator[tuple[int, Unit, U64]]:
+        for number, known in sorted(self._known.items()):
+            if known.origins:
+                yield number, self._debug_info.full_unit(number), np.concatenate(known.origins)
         for number in range(len(self._debug_info.units)):
-            source = self._debug_info.source(number)
-            with reading(source.path, "debug info"):
-                rows, _ = source.unit.subroutines(inlined=True)
-            yield number, source, rows["offset"]
+            unit = self._debug_info.full_unit(number)
+            yield number, unit, _all_origins(unit)
+
+
+def _all_origins(unit: Unit) -> U64:
+    with reading(unit.file.path, "debug info"):
+        return distinct(all_subroutines(unit)[0]["origin"])
+
+
+def _declaration_lines(unit: Unit) -> dict[str, int]:
+    """Of the unit's functions, by the names that a profile has."""
+    names, lines = unit.names_and_lines(_all_origins(unit))
+    return {
+        derivation(name).original: line
+        for name, line in zip(names, lines.tolist(), strict=True)
+        if name and line
+    }

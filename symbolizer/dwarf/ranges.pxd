@@ -2,13 +2,13 @@
 
 from libc.stdint cimport UINT64_MAX, uint64_t
 
+from profgen.base.containers cimport Vector, append
 from profgen.base.cursor cimport Cursor, damaged, read_uint, read_uleb, seek
 from symbolizer.dwarf.abbreviations cimport HIGH_PC, LOW_PC, RANGES, Entry
 from symbolizer.dwarf.forms cimport (
     ADDRESS_SIZE, FORM_ADDR, FORM_ADDRX, FORM_ADDRX1, FORM_ADDRX4, FORM_GNU_ADDR_INDEX,
     FORM_LLVM_ADDRX_OFFSET, FORM_RNGLISTX, Encoding, Value, read_slot,
 )
-from profgen.base.rows cimport append_row
 
 
 cdef enum:
@@ -28,6 +28,7 @@ cdef struct Range:
     uint64_t owner
 
 
+# What it takes to turn the attributes of a unit's entries into addresses.
 cdef struct Addressing:
     Encoding encoding
     Cursor pool  # .debug_addr
@@ -38,22 +39,22 @@ cdef struct Addressing:
     uint64_t budget  # list items left to read: shared lists could otherwise take quadratic time
 
 
-cdef inline bint is_tombstone(uint64_t address) noexcept:
+cdef inline bint is_tombstone(uint64_t address) noexcept nogil:
     """Linkers may mark discarded code with -1, or with -2 where -1 has a meaning."""
     return address >= UINT64_MAX - 1
 
 
-cdef inline bint is_address(uint64_t form) noexcept:
+cdef inline bint is_address(uint64_t form) noexcept nogil:
     return FORM_ADDRX1 <= form <= FORM_ADDRX4 or form in (
         FORM_ADDR, FORM_ADDRX, FORM_GNU_ADDR_INDEX, FORM_LLVM_ADDRX_OFFSET
     )
 
 
-cdef inline uint64_t pooled(Addressing* unit, uint64_t index) except? 0xFFFFFFFFFFFFFFFF:
+cdef inline uint64_t pooled(Addressing* unit, uint64_t index) except? 0x5EED5EED5EED nogil:
     return read_slot(unit.pool, unit.pool_base, index, ADDRESS_SIZE)
 
 
-cdef inline uint64_t address_of(Addressing* unit, Value value) except? 0xFFFFFFFFFFFFFFFF:
+cdef inline uint64_t address_of(Addressing* unit, Value value) except? 0x5EED5EED5EED nogil:
     cdef uint64_t base
     if value.form == FORM_LLVM_ADDRX_OFFSET:
         base = pooled(unit, value.number >> 32)
@@ -63,27 +64,29 @@ cdef inline uint64_t address_of(Addressing* unit, Value value) except? 0xFFFFFFF
     return value.number
 
 
-cdef inline int add_range(bytearray found, uint64_t start, uint64_t end, uint64_t owner) except -1:
-    cdef Range row = Range(start, end, owner)
+cdef inline int add_range(
+    Vector found, uint64_t start, uint64_t end, uint64_t owner
+) except -1 nogil:
     if start < end and not is_tombstone(start):
-        append_row(found, &row, sizeof(Range))
+        (<Range*>append(found))[0] = Range(start, end, owner)
     return 0
 
 
-cdef inline int spend(Addressing* unit) except -1:
+cdef inline int count_list_item(Addressing* unit) except -1 nogil:
     if unit.budget == 0:
-        raise damaged("range lists are shared by implausibly many entries")
+        with gil:
+            raise damaged("range lists are shared by implausibly many entries")
     unit.budget -= 1
     return 0
 
 
 cdef inline int read_pairs(
-    Addressing* unit, Cursor cursor, bytearray found, uint64_t owner
-) except -1:
+    Addressing* unit, Cursor cursor, Vector found, uint64_t owner
+) except -1 nogil:
     """A list in .debug_ranges."""
     cdef uint64_t base = unit.base_address, start, end
     while True:
-        spend(unit)
+        count_list_item(unit)
         start = read_uint(&cursor, ADDRESS_SIZE)
         end = read_uint(&cursor, ADDRESS_SIZE)
         if start == 0 and end == 0:
@@ -95,12 +98,12 @@ cdef inline int read_pairs(
 
 
 cdef inline int read_list(
-    Addressing* unit, Cursor cursor, bytearray found, uint64_t owner
-) except -1:
+    Addressing* unit, Cursor cursor, Vector found, uint64_t owner
+) except -1 nogil:
     """A list in .debug_rnglists."""
     cdef uint64_t base = unit.base_address, kind, start, end
     while True:
-        spend(unit)
+        count_list_item(unit)
         kind = read_uint(&cursor, 1)
         start = end = 0
         if kind == RLE_END_OF_LIST:
@@ -127,13 +130,14 @@ cdef inline int read_list(
             start = read_uint(&cursor, ADDRESS_SIZE)
             end = start + read_uleb(&cursor)
         else:
-            raise damaged(f"unknown range list item {kind} at offset {cursor.position:#x}")
+            with gil:
+                raise damaged(f"unknown range list item {kind} at offset {cursor.position:#x}")
         add_range(found, start, end, owner)
 
 
 cdef inline int read_ranges(
-    Addressing* unit, Entry* entry, bytearray found, uint64_t owner
-) except -1:
+    Addressing* unit, Entry* entry, Vector found, uint64_t owner
+) except -1 nogil:
     """Appends the entry's non-empty ranges to `found`."""
     cdef Value low = entry.values[<int>LOW_PC], high = entry.values[<int>HIGH_PC]
     cdef Value listed = entry.values[<int>RANGES]

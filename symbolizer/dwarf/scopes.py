@@ -1,56 +1,89 @@
-"""Inline stacks, as chains of interned scopes."""
+"""Inline stacks, as chains of numbered scopes."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-NO_SCOPE = -1
-# A profile keeps a line's distance from its function's declaration in 16 bits.
-OFFSET_MASK = 0xFFFF
+from symbolizer.dwarf.scope_table import ScopeTable
 
-Key: TypeAlias = tuple[int, str, int, int]  # parent, name, call offset, raw call discriminator
+NO_SCOPE = -1
 
 
 class Places(NamedTuple):
     """The innermost frame of each address. With NO_SCOPE, its other columns hold 0."""
 
     scopes: NDArray[np.int32]
-    offsets: NDArray[np.uint32]
+    offsets: NDArray[np.uint32]  # of the line from the function's declaration, in 16 bits
     discriminators: NDArray[np.uint32]  # raw
     lines: NDArray[np.uint32]
 
 
+class ScopeColumns(NamedTuple):
+    parents: NDArray[np.int32]
+    names: NDArray[np.int32]  # indices into `Scopes.distinct_names`
+    call_offsets: NDArray[np.uint32]
+    call_discriminators: NDArray[np.uint32]  # raw
+
+
 class Scopes:
-    """Functions and their inlined instances, as columns that only grow; parents come first.
+    """Functions and their inlined instances. They only grow, and parents come first.
 
     A scope is identified by its parent, its name, and the offset and raw discriminator of its call
-    site, as in a profile. Same-named static functions therefore share one.
+    site, as in a profile. Same-named static functions therefore share one. Locating an address adds
+    the scopes of its whole function.
+
+    `columns` gives them as arrays. The properties give lists, which cost far more, but are faster
+    for one scope at a time.
     """
 
     def __init__(self) -> None:
-        self.parents: list[int] = []
-        self.names: list[str] = []
-        self.call_offsets: list[int] = []
-        self.call_discriminators: list[int] = []
-        self._numbers: dict[Key, int] = {}
+        self.table = ScopeTable()
+        self.distinct_names: list[str] = []
+        self._name_numbers: dict[str, int] = {}
+        self._lists: tuple[list[int], list[str], list[int], list[int]] = [], [], [], []
 
-    def intern(self, key: Key) -> int:
-        fresh = len(self.parents)
-        scope = self._numbers.setdefault(key, fresh)
-        if scope == fresh:
-            parent, name, call_offset, call_discriminator = key
-            self.parents.append(parent)
-            self.names.append(name)
-            self.call_offsets.append(call_offset)
-            self.call_discriminators.append(call_discriminator)
-        return scope
+    def name_number(self, name: str) -> int:
+        number = self._name_numbers.setdefault(name, len(self.distinct_names))
+        if number == len(self.distinct_names):
+            self.distinct_names.append(name)
+        return number
+
+    def columns(self, first: int = 0) -> ScopeColumns:
+        rows = self.table.rows(first)
+        return ScopeColumns(*(rows[field].copy() for field in rows.dtype.names or ()))
+
+    def _as_lists(self) -> tuple[list[int], list[str], list[int], list[int]]:
+        parents, names, offsets, discriminators = self._lists
+        if len(parents) < len(self.table):
+            added = self.columns(len(parents))
+            parents += added.parents.tolist()
+            names += map(self.distinct_names.__getitem__, added.names.tolist())
+            offsets += added.call_offsets.tolist()
+            discriminators += added.call_discriminators.tolist()
+        return self._lists
+
+    @property
+    def parents(self) -> list[int]:
+        return self._as_lists()[0]
+
+    @property
+    def names(self) -> list[str]:
+        return self._as_lists()[1]
+
+    @property
+    def call_offsets(self) -> list[int]:
+        return self._as_lists()[2]
+
+    @property
+    def call_discriminators(self) -> list[int]:
+        return self._as_lists()[3]
 
     def stack(self, scope: int, offset: int, discriminator: int) -> list[tuple[str, int, int]]:
         """Name, offset and raw discriminator of each frame of a place, innermost first."""
+        parents, names, offsets, discriminators = self._as_lists()
         frames = []
         while scope != NO_SCOPE:
-            frames.append((self.names[scope], offset, discriminator))
-            offset, discriminator = self.call_offsets[scope], self.call_discriminators[scope]
-            scope = self.parents[scope]
+            frames.append((names[scope], offset, discriminator))
+            offset, discriminator, scope = offsets[scope], discriminators[scope], parents[scope]
         return frames

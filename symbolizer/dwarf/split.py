@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from profgen.base.arrays import Bytes
 from profgen.base.errors import DamagedFile, ProfgenError, reading
-from symbolizer.dwarf.entries import Entries, Unit
+from symbolizer.dwarf.units import Sections, Unit, read_units
 from symbolizer.elf.debug_files import folders_of
 from symbolizer.elf.file import ElfFile
 
@@ -20,29 +19,29 @@ COLUMNS = {
     5: {1: "info", 3: "abbrev", 6: "str_offsets", 8: "rnglists"},
 }
 
-
-class Source(NamedTuple):
-    """A unit, with the section and the file that hold it."""
-
-    unit: Unit
-    entries: Entries
-    path: str
+UnitsById = dict[int | None, Unit]
 
 
-def _read_sections(elf: ElfFile) -> dict[str, Bytes]:
-    return {name: elf.read(f".debug_{name}.dwo") for name in SECTIONS}
+def _read_sections(elf: ElfFile, jobs: int = 1) -> dict[str, Bytes]:
+    contents = elf.read_all([f".debug_{name}.dwo" for name in SECTIONS], jobs)
+    return dict(zip(SECTIONS, contents, strict=True))
+
+
+def _read_units(elf: ElfFile, buffers: dict[str, Bytes]) -> list[Unit]:
+    with reading(elf.path, "debug info"):
+        return read_units(Sections(buffers, is_split=True), elf)
 
 
 class Package:
     """A .dwp file."""
 
-    def __init__(self, path: str) -> None:
-        elf = ElfFile(path)
+    def __init__(self, path: str, jobs: int) -> None:
+        self.elf = elf = ElfFile(path)
         index = elf.read(".debug_cu_index")
         if not index:
             raise ProfgenError(f"{path}: not a DWARF package; make one with llvm-dwp or dwp")
-        self.path = path
-        self._sections = {name: memoryview(data) for name, data in _read_sections(elf).items()}
+        sections = _read_sections(elf, jobs)
+        self._sections = {name: memoryview(data) for name, data in sections.items()}
         if len(self._sections["info"]) >= 1 << 32:
             raise ProfgenError(
                 f"{path}: holds over 4 GiB of units, more than its index can address;"
@@ -67,7 +66,7 @@ class Package:
         self._columns = [COLUMNS[version].get(kind) for kind in table[0].tolist()]
         self._offsets, self._sizes = table[1 : units + 1], table[units + 1 :]
 
-    def entries_of(self, dwo_id: int) -> Entries | None:
+    def units_of(self, dwo_id: int) -> list[Unit] | None:
         row = self._rows.get(dwo_id)
         if row is None:
             return None
@@ -76,27 +75,27 @@ class Package:
         for name, (offset, size) in zip(self._columns, extents, strict=True):
             if name:
                 parts[name] = self._sections[name][offset : offset + size]
-        with reading(self.path, "debug info"):
-            return Entries(parts, is_split=True)
+        return _read_units(self.elf, parts)
 
 
-def _open_dwo(path: str) -> list[Entries]:
+def _open_dwo(path: str) -> UnitsById:
     elf = ElfFile(path)
     sections = _read_sections(elf)
-    with reading(path, "debug info"):
-        # GCC gives each type unit a section of its own, under the same name.
-        return [
-            Entries({**sections, "info": elf.contents(info)}, is_split=True)
-            for info in elf.named(".debug_info.dwo")
-        ]
+    # GCC gives each type unit a section of its own, under the same name.
+    units = [
+        unit
+        for info in elf.named(".debug_info.dwo")
+        for unit in _read_units(elf, {**sections, "info": elf.contents(info)})
+    ]
+    return {unit.dwo_id: unit for unit in reversed(units)}
 
 
 class SplitUnits:
     """Looks in the package first, then for single files. `owners` are the binary's files."""
 
-    def __init__(self, owners: list[str], dwp: str | None) -> None:
-        self._owners = owners
-        self._named_package = Package(dwp) if dwp is not None else None
+    def __init__(self, owners: list[str], dwp: str | None, jobs: int) -> None:
+        self._owners, self._jobs = owners, jobs
+        self._named_package = Package(dwp, jobs) if dwp is not None else None
         # After link-time optimization, a run of skeletons shares one file.
         self._open_dwo = lru_cache(maxsize=1)(_open_dwo)
         self.missing: dict[str, str] = {}  # the .dwo file's path, and what is wrong
@@ -108,27 +107,30 @@ class SplitUnits:
         paths = [
             name + ".dwp" for owner in self._owners for name in (owner, os.path.realpath(owner))
         ]
-        return next((Package(path) for path in paths if os.path.isfile(path)), None)
+        return next((Package(path, self._jobs) for path in paths if os.path.isfile(path)), None)
 
-    def find(self, skeleton: Unit) -> Source | None:
+    def find(self, skeleton: Unit) -> Unit | None:
         """The split unit, ready to read; without one, `missing` says why."""
-        problem = f"not in {self._package.path}" if self._package else "not found"
-        for entries, path in self._candidates(skeleton):
-            for unit in entries.units:
-                if unit.dwo_id == skeleton.dwo_id:
-                    unit.attach(skeleton)
-                    return Source(unit, entries, path)
+        problem = f"not in {self._package.elf.path}" if self._package else "not found"
+        for units in self._candidates(skeleton):
+            if unit := units.get(skeleton.dwo_id):
+                unit.attach(skeleton)
+                return unit
             problem = "from another build"
         self.missing[self._stated_path(skeleton)] = problem
         return None
+
+    def release_pages(self) -> None:
+        if package := vars(self).get("_package"):
+            package.elf.release_pages()
 
     @staticmethod
     def _stated_path(skeleton: Unit) -> str:
         return os.path.normpath(os.path.join(skeleton.directory or "", skeleton.dwo_name or ""))
 
-    def _candidates(self, skeleton: Unit) -> Iterator[tuple[Entries, str]]:
-        if self._package and (entries := self._package.entries_of(skeleton.dwo_id or 0)):
-            yield entries, self._package.path
+    def _candidates(self, skeleton: Unit) -> Iterator[UnitsById]:
+        if self._package and (units := self._package.units_of(skeleton.dwo_id or 0)):
+            yield {unit.dwo_id: unit for unit in reversed(units)}
         name = skeleton.dwo_name or ""
         stated = os.path.join(skeleton.directory or "", name)
         nearby = [
@@ -139,5 +141,4 @@ class SplitUnits:
         ]
         for path in dict.fromkeys([stated, *nearby]):
             if os.path.isfile(path):
-                for entries in self._open_dwo(path):
-                    yield entries, path
+                yield self._open_dwo(path)

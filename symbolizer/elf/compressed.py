@@ -3,9 +3,8 @@
 import io
 
 from profgen.base.errors import DamagedFile
+from profgen.base.inflate import MAX_RATIO, inflate
 
-# Debug sections shrink 3 to 10 times; deflate cannot pass 1032.
-MAX_COMPRESSION_RATIO = 1032
 ELFCOMPRESS_ZLIB, ELFCOMPRESS_ZSTD = 1, 2
 
 
@@ -16,26 +15,14 @@ def decompress(stored: memoryview) -> bytes:
     else:  # Elf64_Chdr
         method, packed = int.from_bytes(stored[:4], "little"), stored[24:]
         size = int.from_bytes(stored[8:16], "little")
-    if size > MAX_COMPRESSION_RATIO * (len(packed) + 4096):
+    # Debug sections shrink 3 to 10 times, so deflate's limit serves for zstd too.
+    if size > MAX_RATIO * (len(packed) + 4096):
         raise DamagedFile(f"{len(packed)} compressed bytes claim to hold {size}")
     if method == ELFCOMPRESS_ZLIB:
-        unpacked = _inflate(packed, size)
-    elif method == ELFCOMPRESS_ZSTD:
-        unpacked = _unpack_zstd(packed, size)
-    else:
-        raise DamagedFile(f"unknown compression method {method}")
-    if len(unpacked) != size:
-        raise DamagedFile(f"it does not hold the {size} bytes that its header states")
-    return unpacked
-
-
-def _inflate(packed: memoryview, size: int) -> bytes:
-    from isal import igzip_lib  # twice as fast as zlib
-
-    try:
-        return igzip_lib.decompress(packed, igzip_lib.DECOMP_ZLIB, bufsize=size + 1)
-    except igzip_lib.IsalError as error:  # type: ignore[misc]  # a fault in its stub
-        raise DamagedFile(str(error)) from error
+        return inflate(packed, size)
+    if method == ELFCOMPRESS_ZSTD:
+        return _unpack_zstd(packed, size)
+    raise DamagedFile(f"unknown compression method {method}")
 
 
 def _unpack_zstd(packed: memoryview, size: int) -> bytes:
@@ -44,6 +31,9 @@ def _unpack_zstd(packed: memoryview, size: int) -> bytes:
     try:
         # A file object reads on through several frames, which is how lld writes large sections.
         with zstd.ZstdFile(io.BytesIO(packed)) as file:
-            return file.read(size + 1)
+            plain = file.read(size + 1)
     except (zstd.ZstdError, EOFError) as error:
         raise DamagedFile(str(error)) from error
+    if len(plain) != size:
+        raise DamagedFile(f"the data does not unpack to the {size} bytes stated")
+    return plain

@@ -13,12 +13,14 @@ from elftools.elf.structs import ELFStructs
 from profgen.base.arrays import Bytes
 from profgen.base.errors import ProfgenError, reading
 from profgen.base.names import decode_name
+from profgen.base.threads import map_in_threads
 from profgen.base.used_files import protect
 from symbolizer.elf.compressed import decompress
 from symbolizer.elf.layout import Segment
 
 # Smaller files are read whole: a mapping holds a descriptor, and .dwo files come in thousands.
 SMALLEST_MAPPED_FILE = 1 << 22
+USUAL_COMPRESSION_RATIO = 4
 EXTENDED_NUMBER = 0xFFFF
 NT_GNU_BUILD_ID = 3
 
@@ -170,6 +172,20 @@ class ElfFile:
         found = self.named(name)
         return self.contents(found[0]) if found else b""
 
+    def read_all(self, names: list[str], jobs: int) -> list[Bytes]:
+        """As `read` for each name. Large compressed sections are unpacked side by side."""
+
+        def work(name: str) -> int:
+            packed = (each for each in self.named(name) if each.flags & SH_FLAGS.SHF_COMPRESSED)
+            return USUAL_COMPRESSION_RATIO * sum(each.size for each in packed)
+
+        return list(map_in_threads(self.read, names, work, jobs))
+
+    def release_pages(self) -> None:
+        """Takes what has been read of a mapped file out of this process's memory."""
+        if isinstance(self.data.obj, mmap.mmap):
+            self.data.obj.madvise(mmap.MADV_DONTNEED)
+
     def stored(self, section: Section) -> memoryview:
         return self.data[section.offset : section.offset + section.size]
 
@@ -181,8 +197,7 @@ class ElfFile:
             return self.stored(section)
         with reading(self.path, f"section {section.name!r}"):
             unpacked = decompress(self.stored(section))
-        if isinstance(self.data.obj, mmap.mmap):
-            self.data.obj.madvise(mmap.MADV_DONTNEED)  # the packed pages are of no more use
+        self.release_pages()
         return unpacked
 
     @cached_property

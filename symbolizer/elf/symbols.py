@@ -1,5 +1,6 @@
 """The symbol table, read as one array."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from profgen.base.arrays import Addresses, Flags, Indices, as_addresses, groups
 from profgen.base.intervals import IntervalMap
 from symbolizer.elf.file import EXTENDED_NUMBER, ElfFile, Section, name_at
+from symbolizer.names import MANGLED_PREFIXES
 
 SYMBOL = np.dtype(
     [
@@ -20,6 +22,7 @@ SYMBOL = np.dtype(
 )
 STT_OBJECT, STT_FUNC, STT_SECTION, STT_GNU_IFUNC = 1, 2, 3, 10
 SHN_LORESERVE = 0xFF00
+MAX_SEARCHED_NAMES = 64
 
 
 def has_symbols(elf: ElfFile) -> bool:
@@ -87,6 +90,29 @@ class Symbols:
     def sized_functions(self) -> Indices:
         return np.flatnonzero((self._types == STT_FUNC) & (self.sizes > 0))
 
+    def namesakes(self, functions: list[tuple[str, int]]) -> Addresses | None:
+        """Where other functions may start that debug info names like these (name, address) pairs.
+
+        None if symbols cannot tell. They can if each function has a symbol of its name, give or
+        take a suffix, which is not so for the internal C++ functions that GCC describes.
+        """
+        indices = np.flatnonzero(self._is_function)
+        stems = [name.partition(".")[0] for name in self.names(indices)]
+        addresses = self.addresses[indices].tolist()
+        wanted = {(name.partition(".")[0], address) for name, address in functions}
+        names = {name for name, _ in wanted}
+        found = [pair for pair in zip(stems, addresses, strict=True) if pair[0] in names]
+        if not wanted.issubset(found):
+            return None
+        # For the same reason, a C function may share its name with a part of a mangled one.
+        parts = [f"{len(name)}{name}" for name in names if not name.startswith(MANGLED_PREFIXES)]
+        if parts and any(stem.startswith(MANGLED_PREFIXES) for stem in stems):
+            if len(parts) > MAX_SEARCHED_NAMES:
+                return None
+            search = re.compile("|".join(map(re.escape, parts))).search
+            found += [pair for pair in zip(stems, addresses, strict=True) if search(pair[0])]
+        return as_addresses([address for _, address in found])
+
     def function_name_at(self, address: int) -> str | None:
         return self._name_at(self._functions, address)
 
@@ -99,7 +125,11 @@ class Symbols:
 
     @cached_property
     def _functions(self) -> IntervalMap:
-        return self._extents((self._types == STT_FUNC) | (self._types == STT_GNU_IFUNC))
+        return self._extents(self._is_function)
+
+    @property
+    def _is_function(self) -> Flags:
+        return np.asarray((self._types == STT_FUNC) | (self._types == STT_GNU_IFUNC))
 
     @cached_property
     def _objects(self) -> IntervalMap:

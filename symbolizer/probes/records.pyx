@@ -1,14 +1,15 @@
 # cython: language_level=3, boundscheck=False, wraparound=False
 """The .pseudo_probe and .pseudo_probe_desc sections. Bad data raises DamagedFile."""
 
+cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 import numpy as np
 
+from profgen.base.containers cimport Vector, append, contents
 from profgen.base.cursor cimport (
     Cursor, cursor_over, read_sleb, read_uint, read_uleb, remaining, skip
 )
-from profgen.base.rows cimport append_row, first_row, resize, row_count
 
 cdef enum:
     TYPE_MASK = 0x0F
@@ -34,6 +35,7 @@ cdef struct Probe:
     int32_t record
 
 
+# A record whose children are being read.
 cdef struct Level:
     uint64_t children_left
     int32_t record
@@ -50,7 +52,7 @@ PROBE = np.dtype(
 
 def read_descriptors(const uint8_t[::1] data not None):
     cdef Cursor cursor = cursor_over(data)
-    cdef bytearray found = bytearray()
+    cdef Vector found = Vector(sizeof(Descriptor))
     cdef Descriptor descriptor
     cdef uint64_t length
     while remaining(&cursor):
@@ -60,15 +62,16 @@ def read_descriptors(const uint8_t[::1] data not None):
         descriptor.name_start = cursor.position
         skip(&cursor, length)
         descriptor.name_end = cursor.position
-        append_row(found, &descriptor, sizeof(Descriptor))
-    return np.frombuffer(found, DESCRIPTOR)
+        (<Descriptor*>append(found))[0] = descriptor
+    return np.frombuffer(contents(found), DESCRIPTOR)
 
 
-cdef class Reader:
+@cython.final
+cdef class RecordReader:
     cdef Cursor cursor
     cdef object wanted
     cdef dict anchors
-    cdef bytearray records, probes
+    cdef Vector records, probes
     cdef uint64_t address
     cdef bint is_absolute  # old compilers write addresses, where newer ones count from a symbol
 
@@ -77,8 +80,8 @@ cdef class Reader:
         cdef uint64_t probe_count = read_uleb(&self.cursor)
         cdef Level level = Level(read_uleb(&self.cursor), SKIPPED)
         if parent >= 0 or (parent == -1 and (self.wanted is None or record.guid in self.wanted)):
-            level.record = row_count(self.records, sizeof(Record))
-            append_row(self.records, &record, sizeof(Record))
+            level.record = self.records.size
+            (<Record*>append(self.records))[0] = record
             if parent == -1 and not self.is_absolute:
                 self.address = self.anchors.get(record.guid, self.address)
         for _ in range(probe_count):
@@ -100,23 +103,19 @@ cdef class Reader:
         if flags & HAS_DISCRIMINATOR:
             probe.discriminator = <uint32_t>read_uleb(cursor)
         if record != SKIPPED and not flags & IS_SENTINEL:
-            append_row(self.probes, &probe, sizeof(Probe))
+            (<Probe*>append(self.probes))[0] = probe
         return 0
 
-    cdef int read_tree(self, bytearray levels) except -1:
+    cdef int read_tree(self, Vector levels) except -1:
         cdef Level level = self.read_record(-1, 0)
-        cdef size_t depth = 0
-        while level.children_left or depth:
+        while level.children_left or levels.size:
             if level.children_left:
                 level.children_left -= 1
-                if depth == row_count(levels, sizeof(Level)):
-                    resize(levels, (2 * depth + 16) * sizeof(Level))
-                (<Level*>first_row(levels))[depth] = level
-                depth += 1
+                (<Level*>append(levels))[0] = level
                 level = self.read_record(level.record, <uint32_t>read_uleb(&self.cursor))
             else:
-                depth -= 1
-                level = (<Level*>first_row(levels))[depth]
+                levels.size -= 1
+                level = (<Level*>levels.data)[levels.size]
         return 0
 
 
@@ -125,11 +124,12 @@ def read_records(const uint8_t[::1] data not None, wanted, dict anchors not None
 
     `anchors` gives the address of each symbol, by its GUID, from which probes may count.
     """
-    cdef Reader reader = Reader()
-    cdef bytearray levels = bytearray()
+    cdef RecordReader reader = RecordReader()
+    cdef Vector levels = Vector(sizeof(Level))
     reader.cursor = cursor_over(data)
     reader.wanted, reader.anchors = wanted, anchors
-    reader.records, reader.probes = bytearray(), bytearray()
+    reader.records, reader.probes = Vector(sizeof(Record)), Vector(sizeof(Probe))
     while remaining(&reader.cursor):
         reader.read_tree(levels)
-    return np.frombuffer(reader.records, RECORD), np.frombuffer(reader.probes, PROBE)
+    records = np.frombuffer(contents(reader.records), RECORD)
+    return records, np.frombuffer(contents(reader.probes), PROBE)

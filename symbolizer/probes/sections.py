@@ -1,18 +1,19 @@
-"""Pseudo probes: marks that the compiler ties to blocks and calls, in place of source lines."""
+"""The probes of chosen functions, with the names and checksums from their descriptors."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import Addresses, Flags, Indices, Rows, among
+from profgen.base.arrays import Addresses, Flags, Indices, Rows, among, as_addresses
 from profgen.base.errors import DamagedFile, reading
 from profgen.base.names import decode_name, guid
 from symbolizer.elf.file import ElfFile
 from symbolizer.elf.symbols import Symbols
 from symbolizer.functions import Functions
+from symbolizer.names import COROUTINE_SUFFIXES, canonical_name, derivation
 from symbolizer.probes.records import read_descriptors, read_records
 
 RECORD_SECTION, DESCRIPTOR_SECTION = ".pseudo_probe", ".pseudo_probe_desc"
@@ -21,6 +22,13 @@ PROBE_TYPES = ("Block", "IndirectCall", "DirectCall")
 
 def has_probes(elf: ElfFile) -> bool:
     return bool(elf.named(RECORD_SECTION) and elf.named(DESCRIPTOR_SECTION))
+
+
+def _names_in_records(name: str) -> Collection[str]:
+    """The names under which a function's probes may be filed."""
+    if "." not in name:
+        return (name,)
+    return {name, canonical_name(name, COROUTINE_SUFFIXES), derivation(name).original}
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class ProbeSections:
     def __init__(self, elf: ElfFile, symbols: Symbols) -> None:
         self._elf, self._symbols = elf, symbols
         self._names = elf.read(DESCRIPTOR_SECTION)
+        self.undescribed: set[int] = set()  # the GUIDs whose probes had to be left out
 
     @cached_property
     def _descriptors(self) -> Rows:
@@ -79,19 +88,27 @@ class ProbeSections:
         wanted = {
             guid(name)
             for owner in set(np.asarray(owners).tolist())
-            for name in (functions.names[owner], *functions.aliases.get(owner, ()))
+            for known in (functions.names[owner], *functions.aliases.get(owner, ()))
+            for name in _names_in_records(known)
         }
         starts, _ = functions.ranges_of(owners)
         return self._load(wanted, np.flatnonzero(among(self._symbols.addresses, starts)))
 
     def _load(self, wanted: Container[int] | None, anchors: Indices) -> Probes:
-        guids = map(guid, self._symbols.names(anchors))
+        symbols = self._symbols.names(anchors)
+        guids = map(guid, symbols)
         addresses = dict(zip(guids, self._symbols.addresses[anchors].tolist(), strict=True))
         with reading(self._elf.path, "pseudo probes"):
             records, probes = read_records(self._elf.read(RECORD_SECTION), wanted, addresses)
-            names, checksums = self._names_and_checksums(records["guid"])
             if np.any(probes["type"] >= len(PROBE_TYPES)):
                 raise DamagedFile("a probe has an unknown type")
+        choices = self._descriptors_of(records["guid"])
+        if np.any(choices < 0):
+            choices[choices < 0] = self._descriptors_of_originals(records[choices < 0], symbols)
+            records, probes, choices = self._without_undescribed(records, probes, choices)
+        unique, choices = np.unique(choices, return_inverse=True)
+        described = self._describe(self._descriptors[unique])
+        chosen = [described[choice] for choice in choices.tolist()]
         order = np.argsort(probes["address"], kind="stable")
         types = probes["type"][order]
         return Probes(
@@ -103,18 +120,44 @@ class ProbeSections:
             records=probes["record"][order],
             parents=records["parent"].tolist(),
             callsites=records["callsite"].tolist(),
-            names=names,
-            checksums=checksums,
+            names=[name for _, name, _ in chosen],
+            checksums=[checksum for _, _, checksum in chosen],
         )
 
-    def _names_and_checksums(self, guids: Addresses) -> tuple[list[str], list[int]]:
-        unique, choices = np.unique(guids, return_inverse=True)
-        firsts = np.searchsorted(self._descriptors["guid"], unique)
-        described = self._describe(self._descriptors[firsts[firsts < len(self._descriptors)]])
-        if nameless := set(unique.tolist()) - {key for key, name, _ in described if name}:
-            raise DamagedFile(f"{DESCRIPTOR_SECTION} has no name for GUID {min(nameless)}")
-        chosen = [described[choice] for choice in choices.tolist()]
-        return [name for _, name, _ in chosen], [checksum for _, _, checksum in chosen]
+    def _descriptors_of(self, guids: Addresses) -> Indices:
+        """The first descriptor of each GUID; -1 if there is none, or it has no name."""
+        descriptors = self._descriptors
+        if not len(descriptors):
+            return np.full(len(guids), -1, np.intp)
+        firsts = np.searchsorted(descriptors["guid"], guids).clip(max=len(descriptors) - 1)
+        found = descriptors[firsts]
+        is_named = (found["guid"] == guids) & (found["name_start"] < found["name_end"])
+        return np.where(is_named, firsts, -1)
+
+    def _descriptors_of_originals(self, records: Rows, symbols: list[str]) -> Indices:
+        """Code that LLVM has moved out of a function keeps that one's probes, under a new GUID."""
+        originals = {
+            guid(name): guid(derivation(name).original)
+            for symbol in symbols
+            if "." in symbol
+            for name in _names_in_records(symbol)
+        }
+        guids = [originals.get(key, key) for key in records["guid"].tolist()]
+        return self._descriptors_of(as_addresses(guids))
+
+    def _without_undescribed(
+        self, records: Rows, probes: Rows, choices: Indices
+    ) -> tuple[Rows, Rows, Indices]:
+        """Drops the records that have no descriptor, and all that is inlined in them."""
+        self.undescribed.update(records["guid"][choices < 0].tolist())
+        keeps = (choices >= 0).tolist()
+        for record, parent in enumerate(records["parent"].tolist()):
+            keeps[record] &= parent < 0 or keeps[parent]
+        is_kept = np.array(keeps)
+        numbers = np.append(np.cumsum(is_kept) - 1, -1)
+        records, probes = records[is_kept], probes[is_kept[probes["record"]]]
+        records["parent"], probes["record"] = numbers[records["parent"]], numbers[probes["record"]]
+        return records, probes, choices[is_kept]
 
     def names_of_aliased(self, functions: Functions) -> dict[int, str]:
         """For functions with aliases: the top-level record of the first probe in an entry range."""

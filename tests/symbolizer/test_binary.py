@@ -94,7 +94,7 @@ def test_a_pipe_is_not_waited_for(tmp_path):
         ("clang", ".debug_info", 0, uint(1 << 30, 4), "ends too early"),
         ("clang", ".debug_line", 4, b"\x09", "damaged line table"),
         ("clang-lto", ".debug_info", 8, uint(1 << 60, 8), "claim to hold"),
-        ("clang-lto", ".debug_info", 8, uint(9, 8), "does not hold the 9 bytes"),
+        ("clang-lto", ".debug_info", 8, uint(9, 8), "does not unpack to the 9 bytes"),
         ("clang-lto", ".debug_info", 40, bytes(8), "damaged section '.debug_info'"),
         ("clang-lto", ".debug_info", 0, b"\x07", "unknown compression"),
         ("clang-line-tables", ".debug_line", 24, bytes(4), "damaged section '.debug_line'"),
@@ -126,7 +126,7 @@ def test_layout_agrees_with_pyelftools(variant):
 
 
 def test_workers_need_neither_pyelftools_nor_capstone_to_start():
-    program = "import sys, symbolizer.layout, symbolizer.code; print(*sys.modules)"
+    program = "import sys, symbolizer.elf.layout, symbolizer.code.code_map; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
     assert not {"elftools", "capstone"} & set(modules)
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symbolizer.code.code_map import CodeMap, CodeSection
-from symbolizer.code.disassembler import Disassembler
+from symbolizer.code.disassembler import sweeper
 from symbolizer.code.kinds import Kind
 from tests.support import llvm, run
 from tests.symbolizer.fixtures import all_instructions, fixture, uint
@@ -103,7 +103,7 @@ def test_remembered_shapes_do_not_depend_on_order():
     ]
 
     def decode(order):
-        sweep = Disassembler("x86_64").sweeper.sweep
+        sweep = sweeper.__wrapped__("x86_64").sweep  # a new one, which remembers nothing
         return [[column.tolist() for column in sweep(slot, 0, 0, 1)[:3]] for slot in order]
 
     assert decode(slots) == decode(slots[::-1])[::-1]

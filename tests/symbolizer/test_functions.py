@@ -3,6 +3,7 @@ import pytest
 
 from profgen.base.names import guid
 from symbolizer.binary import Binary
+from symbolizer.dwarf.function_list import NamedRanges
 from symbolizer.functions import Functions
 from symbolizer.names import SYMBOL_SUFFIXES, canonical_name
 from tests.support import run, tool
@@ -62,8 +63,9 @@ def test_discarded_code_is_no_function():
 
 
 def test_first_range_at_a_start_owns_it():
-    ranges = [("a", 0x20, 0x30), ("b", 0x20, 0x40), ("c.llvm.1", 0x10, 0x28)]
-    functions = Functions(ranges, fixture("clang").symbols, np.empty(0, np.intp))
+    starts, ends = np.array([[0x20, 0x20, 0x10], [0x30, 0x40, 0x28]], np.uint64)
+    ranges = NamedRanges(["a", "b", "c.llvm.1"], starts, ends)
+    functions = Functions([ranges], fixture("clang").symbols, np.empty(0, np.intp))
     found = functions.range_at([0xF, 0x10, 0x1F, 0x20, 0x2F, 0x30])
     assert found.tolist() == [-1, 0, 0, 1, 1, -1]
     assert [functions.callee_name(index) for index in (0, 1)] == ["c", "a"]

@@ -135,3 +135,10 @@ def test_declarations(variant):
         "_Z5blendii": ("../shapes.h", 4),  # which exists only inlined
         "_start": ("../main.cpp", 8),
     }
+
+
+@pytest.mark.parametrize("variant", sorted(set(VARIANTS) - {"clang-probes-no-dwarf"}))
+def test_gcc_versions(variant):
+    binary = fixture(variant)
+    found = binary.gcc_versions([address_of(binary, "_start"), 2**63])
+    assert found.tolist() == [12 * variant.startswith("gcc"), 0]

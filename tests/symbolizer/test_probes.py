@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.base.errors import DamagedFile, ProfgenError
+from profgen.base.errors import DamagedFile
 from profgen.base.names import guid
 from symbolizer.binary import Binary
 from symbolizer.probes.records import read_descriptors, read_records
@@ -99,5 +99,12 @@ def test_record_without_descriptor(tmp_path):
     descriptor = data.index(b"\x06_start") - 16
     app.write_bytes(data[:descriptor] + bytes(8) + data[descriptor + 8 :])
     binary = Binary(str(app))
-    with pytest.raises(ProfgenError, match=f"no name for GUID {guid('_start')}"):
-        binary.load_probes(binary.functions.owners)
+    probes = binary.load_probes(binary.functions.owners)
+    intact = fixture("clang-probes").load_probes(binary.functions.owners)
+    is_kept = [intact.names[intact.top_level(record)] != "_start" for record in intact.records]
+    assert not all(is_kept)
+    assert probes.addresses.tolist() == intact.addresses[is_kept].tolist()
+    assert [probes.names[r] for r in probes.records] == [
+        intact.names[r] for r in intact.records[is_kept]
+    ]
+    assert "1 function(s) have pseudo probes but no descriptor" in binary.warnings()[0]

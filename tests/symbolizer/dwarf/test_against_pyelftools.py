@@ -9,8 +9,9 @@ from elftools.dwarf.ranges import BaseAddressEntry
 from elftools.elf.elffile import ELFFile
 
 from symbolizer.dwarf.debug_info import SECTIONS
-from symbolizer.dwarf.entries import Entries, read_aranges
+from symbolizer.dwarf.inline_map import all_subroutines
 from symbolizer.dwarf.lines import LineTable, read_files
+from symbolizer.dwarf.units import Sections, read_aranges, read_units
 from symbolizer.elf.file import ElfFile
 from tests.symbolizer.fixtures import FIXTURES
 
@@ -51,10 +52,9 @@ def ranges_of(entry):
                 yield origin + item.begin_offset, origin + item.end_offset
 
 
-def check_entries(entries, unit, oracle):
+def check_entries(unit, oracle):
     expected = [
         (
-            entry.offset,
             value(entry, "call_line"),
             value(entry, "GNU_discriminator"),
             inherited(entry, "linkage_name", "MIPS_linkage_name") or inherited(entry, "name"),
@@ -67,9 +67,9 @@ def check_entries(entries, unit, oracle):
         for start, end in ranges_of(entry)
         if start < end
     ]
-    rows, ranges = unit.subroutines(True)
-    names, lines = entries.names_and_lines(rows["offset"])
-    columns = rows[["offset", "call_line", "discriminator"]].tolist()
+    rows, ranges = all_subroutines(unit)
+    names, lines = unit.names_and_lines(rows["origin"].copy())
+    columns = rows[["call_line", "discriminator"]].tolist()
     found = [
         (*columns[row], names[row].encode(), lines[row], *span) for *span, row in ranges.tolist()
     ]
@@ -93,13 +93,12 @@ def check_lines(sections, unit, program):
 
 def check(path):
     elf = ElfFile(str(path))
-    sections = {name: elf.read(f".debug_{name}") for name in (*SECTIONS, "line", "aranges")}
-    entries = Entries(sections)
+    sections = {name: elf.read(f".debug_{name}") for name in SECTIONS}
     oracle = ELFFile(io.BytesIO(path.read_bytes())).get_dwarf_info()
     compared = 0
-    for unit in entries.units:
+    for unit in read_units(Sections(sections)):
         other = oracle.get_CU_at(unit.offset)
-        compared += check_entries(entries, unit, other)
+        compared += check_entries(unit, other)
         if unit.line_offset is not None:
             check_lines(sections, unit, oracle.line_program_for_CU(other))
     assert compared > 10

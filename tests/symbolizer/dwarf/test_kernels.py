@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from profgen.base.errors import DamagedFile
 from profgen.base.intervals import IntervalMap
-from symbolizer.dwarf.entries import RANGE, Entries
+from symbolizer.dwarf.inline_map import InlineMap, all_subroutines, function_ranges
 from symbolizer.dwarf.lines import LineTable
-from symbolizer.dwarf.overlaps import nest_entries, share_among_units
+from symbolizer.dwarf.overlaps import share_among_units
+from symbolizer.dwarf.scope_table import ScopeTable
+from symbolizer.dwarf.units import RANGE, Sections, read_units
 from tests.symbolizer.fixtures import sleb, uint, uleb
 
 UNIT, SUBPROGRAM, INLINED, BLOCK = 0x11, 0x2E, 0x1D, 0x0B
@@ -27,14 +29,20 @@ def one_unit(abbreviations, children, **sections):
         for code, fields in {127: (UNIT, 1), **abbreviations}.items()
     )
     body = uint(5, 2) + b"\x01\x08" + bytes(4) + b"\x7f" + children + b"\0"
-    return Entries({"info": uint(len(body), 4) + body, "abbrev": table, **sections})
+    (unit,) = read_units(Sections({"info": uint(len(body), 4) + body, "abbrev": table, **sections}))
+    return unit
+
+
+def first_declaration(unit):
+    (name,), (line,) = unit.names_and_lines(np.array([FIRST_CHILD], np.uint64))
+    return name, line
 
 
 def ranges_from(rnglists, addresses=()):
     pool = b"".join(uint(address, 8) for address in addresses)
     abbreviations = {1: (SUBPROGRAM, 0, RANGES, SEC_OFFSET)}
-    entries = one_unit(abbreviations, b"\x01" + bytes(4), rnglists=rnglists + b"\0", addr=pool)
-    return entries.units[0].subroutines(False)[1][["start", "end"]].tolist()
+    unit = one_unit(abbreviations, b"\x01" + bytes(4), rnglists=rnglists + b"\0", addr=pool)
+    return function_ranges(unit)[["start", "end"]].tolist()
 
 
 def test_every_kind_of_range_list_item():
@@ -61,9 +69,9 @@ def test_index_outside_the_address_pool():
 def test_one_list_shared_by_all_entries_is_refused():
     abbreviations = {1: (SUBPROGRAM, 0, RANGES, SEC_OFFSET)}
     lists = b"\x04\x01\x02" * 10_000 + b"\0"
-    entries = one_unit(abbreviations, (b"\x01" + bytes(4)) * 10_000, rnglists=lists)
+    unit = one_unit(abbreviations, (b"\x01" + bytes(4)) * 10_000, rnglists=lists)
     with pytest.raises(DamagedFile, match="implausibly many"):
-        entries.units[0].subroutines(False)
+        function_ranges(unit)
 
 
 def test_linkage_name_wins_from_anywhere_in_the_chain():
@@ -75,14 +83,13 @@ def test_linkage_name_wins_from_anywhere_in_the_chain():
     chain = (
         b"\x09f\0" + bytes([FIRST_CHILD + 4, 3, DATA1, 20, FIRST_CHILD + 8]) + b"\x05_Z\xff\0\x0a"
     )
-    description = one_unit(abbreviations, chain).describe(FIRST_CHILD)
-    assert (description.name, description.line) == ("_Z\udcff", 20)
+    assert first_declaration(one_unit(abbreviations, chain)) == ("_Z\udcff", 20)
 
 
 def test_reference_cycle_ends():
     abbreviations = {1: (SUBPROGRAM, 0, ORIGIN, REF1, SPECIFICATION, REF1)}
-    entries = one_unit(abbreviations, bytes([1, FIRST_CHILD, FIRST_CHILD]))
-    assert entries.describe(FIRST_CHILD).name is None
+    unit = one_unit(abbreviations, bytes([1, FIRST_CHILD, FIRST_CHILD]))
+    assert first_declaration(unit) == (None, 0)
 
 
 def test_deep_nesting_needs_no_stack():
@@ -90,7 +97,7 @@ def test_deep_nesting_needs_no_stack():
     abbreviations = {1: (SUBPROGRAM, 1, *extent), 2: (BLOCK, 1), 3: (INLINED, 1, *extent)}
     code = uint(16, 8) + b"\x04"
     nest = b"\x01" + code + (b"\x02\x03" + code) * depth + bytes(2 * depth + 1)
-    rows, _ = one_unit(abbreviations, nest + b"\x01" + code).units[0].subroutines(True)
+    rows, _ = all_subroutines(one_unit(abbreviations, nest + b"\x01" + code))
     assert rows["parent"].tolist() == [*range(-1, depth), -1]
 
 
@@ -122,9 +129,22 @@ def test_line_rows_round_trip(steps, instruction_size):
     assert list(zip(*found, strict=True)) == list(expected.values())
 
 
-def owners(resolve, ranges):
-    pieces = IntervalMap(*resolve(np.array(ranges, RANGE)))
-    return pieces.owners_at(np.arange(64, dtype=np.uint64)).tolist()
+def functions_at(batches, extents):
+    """For a unit with a function for each extent: which of them owns each address, or -1."""
+    abbreviations = {1: (SUBPROGRAM, 0, DECL_LINE, DATA1, LOW_PC, ADDR, HIGH_PC, ADDR)}
+    children = b"".join(
+        bytes([1, number]) + uint(start, 8) + uint(end, 8)
+        for number, (start, end) in enumerate(extents)
+    )
+    unit, scopes, found = one_unit(abbreviations, children), ScopeTable(), []
+    inline_map = InlineMap(function_ranges(unit))
+    for batch in batches:
+        addresses, zeros = np.array(batch, np.uint64), np.zeros(len(batch), np.uint32)
+        frames = inline_map.decode(unit, inline_map.undecoded_regions(addresses))
+        _, lines = unit.names_and_lines(frames.origins["offset"].copy())
+        inline_map.keep(frames, lines.astype(np.int32), lines, 0 * lines.astype(np.uint8), scopes)
+        found += inline_map.locate(addresses, zeros, zeros)[0].tolist()
+    return np.append(scopes.rows()["name"], -1)[found].tolist()
 
 
 spans = st.lists(st.tuples(st.integers(0, 40), st.integers(1, 20), st.integers(0, 4)), max_size=8)
@@ -136,13 +156,19 @@ def test_last_entry_owns_an_address_when_ranges_nest(spans):
     for start, size, _ in spans:
         if len(set(expected[start : start + size])) == 1:
             expected[start : start + size] = [len(ranges)] * size
-            ranges.append((start, start + size, len(ranges)))
-    assert owners(nest_entries, ranges) == expected
+            ranges.append((start, start + size))
+    assert functions_at([range(64)], ranges) == expected
+
+
+@given(spans)
+def test_decoding_address_by_address_gives_the_same_owners(spans):
+    extents = [(start, start + size) for start, size, _ in spans]
+    singly = functions_at([[address] for address in range(64)], extents)
+    assert singly == functions_at([range(64)], extents)
 
 
 def test_range_over_several_pieces_leaves_the_later_ones():
-    found = owners(nest_entries, [(2, 4, 0), (0, 6, 1)])
-    assert found[:7] == [1, 1, 0, 0, -1, -1, -1]
+    assert functions_at([range(7)], [(2, 4), (0, 6)]) == [1, 1, 0, 0, -1, -1, -1]
 
 
 @given(spans)
@@ -152,4 +178,5 @@ def test_a_unit_keeps_addresses_while_it_covers_them(spans):
     for address in range(64):
         covering = {unit for start, end, unit in ranges if start <= address < end}
         expected.append(expected[-1] if expected[-1] in covering else min(covering, default=-1))
-    assert owners(share_among_units, ranges) == expected[1:]
+    pieces = IntervalMap(*share_among_units(np.array(ranges, RANGE)))
+    assert pieces.owners_at(np.arange(64, dtype=np.uint64)).tolist() == expected[1:]

@@ -1,0 +1,45 @@
+"""Work that releases the GIL, spread over threads, with its results in order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Threads take items in batches of at least this many bytes. Work of one batch starts no thread.
+BATCH_SIZE = 1 << 22
+
+
+def map_in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item], size: Callable[[Item], int], jobs: int
+) -> Iterator[Result]:
+    """As `map`. `size` tells the bytes that an item stands for. Few items are taken in advance."""
+    batches = _batches(items, size)
+    firsts = list(islice(batches, 2)) if jobs > 1 else []
+    if len(firsts) < 2:
+        yield from map(work, chain.from_iterable(chain(firsts, batches)))
+        return
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    pending: deque[Future[list[Result]]] = deque()
+    with ThreadPoolExecutor(jobs) as pool:
+        for batch in chain(firsts, batches):
+            pending.append(pool.submit(list, map(work, batch)))
+            if len(pending) > 2 * jobs:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+
+
+def _batches(items: Iterable[Item], size: Callable[[Item], int]) -> Iterator[list[Item]]:
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size(item)
+        if total >= BATCH_SIZE:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

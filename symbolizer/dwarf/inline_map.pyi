@@ -1,0 +1,29 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from profgen.base.arrays import Addresses, Column, Indices, Rows
+from symbolizer.dwarf.scope_table import ScopeTable
+from symbolizer.dwarf.units import Unit
+
+def function_ranges(unit: Unit) -> Rows: ...
+def all_subroutines(unit: Unit) -> tuple[Rows, Rows]: ...
+
+class Frames:
+    @property
+    def origins(self) -> Rows: ...  # offset, start, is_outermost, instances
+
+class InlineMap:
+    def __init__(self, ranges: Rows) -> None: ...
+    def undecoded_regions(self, addresses: Addresses) -> Indices: ...
+    def decode(self, unit: Unit, wanted: Indices) -> Frames: ...
+    def keep(
+        self,
+        frames: Frames,
+        names: NDArray[np.int32],
+        lines: NDArray[np.uint32],
+        stands_alone: NDArray[np.uint8],
+        scopes: ScopeTable,
+    ) -> None: ...
+    def locate(
+        self, addresses: Addresses, lines: NDArray[np.uint32], discriminators: NDArray[np.uint32]
+    ) -> tuple[Column, Column, Column, Column]: ...
