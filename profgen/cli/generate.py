@@ -11,7 +11,6 @@ from typing import Any
 
 from profgen.base.files import (
     STANDARD_OUTPUT_NAMES,
-    STANDARD_STREAM,
     check_output,
     open_output,
     print_aside,
@@ -26,11 +25,13 @@ from profgen.base.inputs import (
     split_at_commas,
 )
 from profgen.cli.flags import FlagParser
+from profgen.layout.formats import FORMATS as LAYOUTS
+from profgen.layout.formats import output_paths
 from profgen.options import MILLION, Options, flag_of, value_type
 from profgen.version import __version__
 
 # Importing these from `writers` would double the time that --help takes.
-FORMATS = ("extbinary", "binary", "text", "gcc")
+FORMATS = ("extbinary", "binary", "text", "gcc", *LAYOUTS)
 
 USAGE = """\
 profgen --binary FILE --perfscript FILE -o FILE [flags]
@@ -60,6 +61,9 @@ def run(arguments: list[str]) -> int:
         parser.error("--binary is required" if flags.binary is None else "-o is required")
     if flags.skip_symbolization and flags.llvm_sample_profile:
         parser.error("--skip-symbolization needs a recording, not --llvm-sample-profile")
+    if flags.format in LAYOUTS and (flags.skip_symbolization or flags.llvm_sample_profile):
+        other = "--skip-symbolization" if flags.skip_symbolization else "--llvm-sample-profile"
+        parser.error(f"--format={flags.format} does not go with {other}")
     if flags.format == "gcc":
         flags.compiler = "gcc"
     elif flags.compiler == "gcc" and not flags.skip_symbolization:
@@ -92,11 +96,13 @@ def _check_outputs(flags: argparse.Namespace, recordings: list[Input], saved: li
     named += [flags.llvm_sample_profile, flags.data_access_perftrace]
     kept = [*filter(None, named), *(found.path for found in recordings)]
     totals = [found.path for found in saved]
-    check_output(flags.output, keep=kept if flags.skip_symbolization else kept + totals)
+    outputs = output_paths(flags.format, flags.output)
+    for output in outputs:
+        check_output(output, keep=kept if flags.skip_symbolization else kept + totals)
     if flags.run_summary:
-        output = "/dev/stdout" if flags.output == STANDARD_STREAM else flags.output
-        is_shared = {flags.output, flags.run_summary} <= set(STANDARD_OUTPUT_NAMES)
-        check_output(flags.run_summary, keep=kept + totals + [output] * (not is_shared))
+        if flags.output in STANDARD_OUTPUT_NAMES:  # where the summary may follow the profile
+            outputs = [] if flags.run_summary in STANDARD_OUTPUT_NAMES else ["/dev/stdout"]
+        check_output(flags.run_summary, keep=kept + totals + outputs)
 
 
 def _write_output(
@@ -113,6 +119,15 @@ def _write_output(
             text, summary = pipeline.save_counters(binary, sources, settings)
         write_output(flags.output, text)
         return summary
+    if flags.format in LAYOUTS:
+        from profgen.code_layout import lay_out
+
+        with shown:
+            layout = lay_out(
+                flags.binary, recordings, format=flags.format, unsymbolized_profile=saved, **options
+            )
+        layout.write(flags.output)
+        return layout.run_summary
     others = {"unsymbolized_profile": saved, "llvm_sample_profile": flags.llvm_sample_profile}
     with shown:
         profile = pipeline.generate(flags.binary, recordings, **others, **options)
@@ -168,7 +183,12 @@ def _parser() -> FlagParser:
 
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", metavar="FILE", help="where the profile goes; - is standard output")
-    add("--format", choices=FORMATS, default=FORMATS[0], help="(%(default)s)")
+    add(
+        "--format",
+        choices=FORMATS,
+        default=FORMATS[0],
+        help="the last three are code layouts (%(default)s)",
+    )
     versions = "for --format=gcc: 1 up to GCC 11, 2 for 12 to 15, 3 for 16 (%(default)s)"
     add("--gcov-version", type=int, choices=(1, 2, 3), default=2, help=versions)
     add("--run-summary", metavar="FILE", help="write what became of the samples, as JSON")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import random
 import resource
 import shlex
 import statistics
@@ -74,3 +75,26 @@ def as_text(profile: Path, kind: str = "--sample") -> Path:
     text = profile.with_suffix(".read")
     measure(LLVM_BIN / "llvm-profdata", "merge", kind, "--text", profile, f"-o={text}")
     return text
+
+
+def race(builds: Sequence[str], arguments: Sequence[str], rounds: int) -> dict[str, list[float]]:
+    """For each build and round, the first build's CPU time over its own.
+
+    All run at once on one core, so that they meet the same noise.
+    """
+    cores = sorted(os.sched_getaffinity(0))
+    times: dict[str, list[float]] = {build: [] for build in builds}
+    for turn in range(rounds):
+        os.sched_setaffinity(0, {cores[turn % len(cores)]})
+        started = {
+            build: subprocess.Popen([f"./{build}", *arguments], stdout=subprocess.DEVNULL)
+            for build in random.sample(builds, len(builds))
+        }
+        for build, process in started.items():
+            _, process.returncode, usage = os.wait4(process.pid, 0)
+            if process.returncode:
+                raise Failure(f"the {build} build failed")
+            times[build].append(usage.ru_utime + usage.ru_stime)
+    os.sched_setaffinity(0, cores)
+    first = times[builds[0]]
+    return {build: [a / b for a, b in zip(first, times[build], strict=True)] for build in builds}

@@ -1,0 +1,1 @@
+"""Counters to code layouts: for BOLT, for Propeller, and for the linker."""

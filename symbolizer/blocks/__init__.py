@@ -1,0 +1,1 @@
+"""The basic-block address map that clang writes for Propeller."""

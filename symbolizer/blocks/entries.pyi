@@ -1,0 +1,3 @@
+from profgen.base.arrays import U64, Bytes
+
+def read_blocks(data: Bytes) -> list[U64]: ...
