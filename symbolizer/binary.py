@@ -72,9 +72,14 @@ class Binary:
                 " build with -g or -gline-tables-only and do not strip it,"
                 " or name its debug file with --debug-binary"
             )
-        if symbol_file is None:
-            raise ProfgenError(f"{path}: no symbol table; use a copy that was not stripped")
-        self.symbols = Symbols(symbol_file)
+        self.symbols = Symbols(symbol_file or elf)
+        if not (symbol_file and self.swept_sections):
+            lack = (
+                "no symbol in any code section"
+                if self.symbols.addresses.any()
+                else "no symbol table"
+            )
+            raise ProfgenError(f"{path}: {lack}; use a copy that was not stripped")
         self._split_units = SplitUnits([each.path for each in files], dwp, jobs)
         self.layout = _layout(elf, self.symbols)
         self.flow_sensitive = any(

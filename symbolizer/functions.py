@@ -13,6 +13,12 @@ from symbolizer.elf.symbols import Symbols
 from symbolizer.names import SYMBOL_SUFFIXES, Derivation, canonical_name, derivation
 
 
+def _whole_original(symbol: str) -> str | None:
+    """The function of which LLVM has made this one as a copy."""
+    made = derivation(symbol)
+    return None if made.is_outlined else made.original
+
+
 class Functions:
     """Columns over the ranges that own addresses, ascending by start.
 
@@ -85,8 +91,8 @@ class Functions:
         """Whether a branch to the range's start is a call of its function.
 
         It takes a symbol anywhere in the range. If the function has several ranges, such as a cold
-        part or clones, the symbol must also bear its name, unless its names disagree anyway.
-        Outlined blocks have no entry.
+        part or GCC's clones, the symbol must also bear its name, unless its names disagree
+        anyway. Outlined blocks have no entry.
         """
         found = self.range_at(self._symbols.addresses[self._labels])
         labels, found = self._labels[found >= 0], found[found >= 0]
@@ -96,7 +102,7 @@ class Functions:
         owners = self.owners[found]
         counts = any_label_counts[owners]
         counts[~counts] = [
-            canonical_name(name) == self.names[owner]
+            self.names[owner] in (canonical_name(name), _whole_original(name))
             for name, owner in zip(
                 self._symbols.names(labels[~counts]), owners[~counts].tolist(), strict=True
             )

@@ -5,6 +5,7 @@ Suffixes from before then (`.__uniq.N`, `.omp_outlined`, `.avx2.0`) belong to th
 passes copy a function, or move parts of it out, under a longer one.
 """
 
+import re
 from typing import NamedTuple
 
 OPTIMIZER_SUFFIXES = (".llvm.", ".part.")
@@ -18,13 +19,13 @@ SYMBOL_SUFFIXES = (
 NO_NAMES = frozenset([None, "", "<invalid>"])
 MANGLED_PREFIXES = ("_Z", "_R")
 
-# Suffixes of a whole function's copies: for coroutines, LTO, specialization and memory profiles.
-COROUTINE_PARTS = frozenset(suffix[1:] for suffix in COROUTINE_SUFFIXES)
-NUMBERED_COPIES = frozenset(["llvm", "part", "specialized", "memprof"])
+SUFFIX = re.compile(r"(\.[^.]*)(\.\d+(?![^.]))?")  # a word, and its number if it has one
+# Copies of a whole function: for LTO, for constant arguments and for memory profiles.
+NUMBERED_COPIES = (".llvm", ".part", ".specialized", ".memprof")
 
 
 class Derivation(NamedTuple):
-    """How LLVM's passes made a function from the `original`, which a profile has to name."""
+    """How LLVM made a function from the `original`, which a profile has to name."""
 
     original: str
     is_coroutine_part: bool = False
@@ -34,25 +35,32 @@ class Derivation(NamedTuple):
 
 def derivation(name: str, producer: str = "clang") -> Derivation:
     """`producer` is the unit's compiler. In Go or Zig, `main.destroy` is a name like any other."""
-    if "." not in name or not (name.startswith(MANGLED_PREFIXES) or "clang" in producer):
+    end = name.find(".", 1)  # of the original
+    if end < 0 or not _follows_llvm(name, producer):
         return Derivation(name)
-    words = name.split(".")
-    kept, is_coroutine_part, at = 1, False, 1
-    while at < len(words):
-        word, following = words[at], "".join(words[at + 1 : at + 2])
-        if word in COROUTINE_PARTS or word == "noalloc":
-            is_coroutine_part |= word in COROUTINE_PARTS
-        elif word in NUMBERED_COPIES and following.isdigit():
-            at += 1
-        elif word == "cold" and following.isdigit():
-            return Derivation(".".join(words[:kept]) or name, is_coroutine_part, True)
-        elif not (word.isdigit() and following):
-            at += following.isdigit()  # as in `__uniq.77` and `avx2.0`
-            kept, is_coroutine_part = at + 1, False
-        elif not (following.isdigit() or following in COROUTINE_PARTS | NUMBERED_COPIES):
-            return Derivation(".".join(words[:kept]) or name, is_coroutine_part, True)
-        at += 1
-    return Derivation(".".join(words[:kept]) or name, is_coroutine_part)
+    is_coroutine_part = is_outlined = follows_number = False
+    for suffix in SUFFIX.finditer(name, end):
+        word, number = suffix.groups()
+        if word in COROUTINE_SUFFIXES or word == ".noalloc":
+            is_coroutine_part |= word != ".noalloc"
+            follows_number = bool(number)
+        elif word in NUMBERED_COPIES and number:
+            follows_number = False
+        elif word[1:].isdigit() and suffix.end() < len(name):
+            follows_number = True
+        elif follows_number or (word == ".cold" and number):
+            is_outlined = True
+            break
+        else:
+            end, is_coroutine_part = suffix.end(), False
+    return Derivation(name[:end], is_coroutine_part, is_outlined)
+
+
+def _follows_llvm(name: str, producer: str) -> bool:
+    """Rust's legacy mangling writes `..` for `::`, and ends with `E` unless it has a suffix."""
+    if name.endswith("E") and ".." in name:
+        return False
+    return "clang" in producer or (name.startswith(MANGLED_PREFIXES) and "GNU" not in producer)
 
 
 def canonical_name(name: str, suffixes: tuple[str, ...] = OPTIMIZER_SUFFIXES) -> str:

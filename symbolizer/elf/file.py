@@ -40,13 +40,17 @@ class Section(NamedTuple):
         return self.size > 0 and self.type not in ("SHT_NOBITS", "SHT_NULL")
 
     @property
+    def is_executable(self) -> bool:
+        return bool(self.flags & SH_FLAGS.SHF_EXECINSTR)
+
+    @property
     def is_code(self) -> bool:
-        return bool(self.flags & SH_FLAGS.SHF_EXECINSTR) and self.has_contents
+        return self.is_executable and self.has_contents
 
     @property
     def is_data(self) -> bool:
         """Judged by the flags, which a debug file keeps when it drops the contents."""
-        return bool(self.flags & SH_FLAGS.SHF_ALLOC and not self.flags & SH_FLAGS.SHF_EXECINSTR)
+        return bool(self.flags & SH_FLAGS.SHF_ALLOC) and not self.is_executable
 
 
 def name_at(table: bytes, offset: int) -> str:

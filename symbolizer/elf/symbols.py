@@ -4,8 +4,9 @@ import re
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from profgen.base.arrays import Addresses, Flags, Indices, as_addresses, groups
+from profgen.base.arrays import Addresses, Flags, Indices, Rows, among, as_addresses, groups
 from profgen.base.intervals import IntervalMap
 from symbolizer.elf.file import EXTENDED_NUMBER, ElfFile, Section, name_at
 from symbolizer.names import MANGLED_PREFIXES
@@ -26,7 +27,9 @@ MAX_SEARCHED_NAMES = 64
 
 
 def has_symbols(elf: ElfFile) -> bool:
-    return any(each.type == "SHT_SYMTAB" and each.size > SYMBOL.itemsize for each in elf.sections)
+    """Whether any is in code. `strip --keep-symbol` and linker scripts may leave only others."""
+    in_code = [number for number, each in enumerate(elf.sections) if each.is_executable]
+    return bool(among(_read_rows(elf)[1], np.array(in_code, np.uint32)).any())
 
 
 def _table(elf: ElfFile, kind: str) -> tuple[memoryview, int]:
@@ -37,19 +40,26 @@ def _table(elf: ElfFile, kind: str) -> tuple[memoryview, int]:
     return memoryview(b""), 0
 
 
+def _read_rows(elf: ElfFile) -> tuple[Rows, NDArray[np.uint32]]:
+    """The rows of .symtab, and the number of each one's section, or 0."""
+    table = _table(elf, "SHT_SYMTAB")[0]
+    rows = np.frombuffer(table, SYMBOL, len(table) // SYMBOL.itemsize)
+    numbers = np.where(rows["section"] < SHN_LORESERVE, rows["section"], 0).astype(np.uint32)
+    extension = _table(elf, "SHT_SYMTAB_SHNDX")[0]
+    if len(extension) == 4 * len(rows):
+        extended = rows["section"] == EXTENDED_NUMBER
+        numbers[extended] = np.frombuffer(extension, "<u4")[extended]
+    return rows, numbers
+
+
 class Symbols:
     """The defined symbols of .symtab, as columns in file order."""
 
     def __init__(self, elf: ElfFile) -> None:
         self._sections = elf.sections
-        table, link = _table(elf, "SHT_SYMTAB")
+        link = _table(elf, "SHT_SYMTAB")[1]
         self._strings = bytes(elf.contents(elf.sections[link])) if link < len(elf.sections) else b""
-        rows = np.frombuffer(table, SYMBOL, len(table) // SYMBOL.itemsize)
-        numbers = np.where(rows["section"] < SHN_LORESERVE, rows["section"], 0).astype(np.uint32)
-        extension = _table(elf, "SHT_SYMTAB_SHNDX")[0]
-        if len(extension) == 4 * len(rows):
-            extended = rows["section"] == EXTENDED_NUMBER
-            numbers[extended] = np.frombuffer(extension, "<u4")[extended]
+        rows, numbers = _read_rows(elf)
         defined = (numbers > 0) & (numbers < len(elf.sections))
         self._section_numbers = numbers[defined]
         self._name_offsets = rows["name"][defined]

@@ -75,6 +75,14 @@ def test_other_kinds_of_elf(tmp_path, offset, value, cause):
     assert cause in refusal(app)
 
 
+def test_symbols_only_for_data(tmp_path):
+    app, objcopy = copy_of("clang", tmp_path), tool("objcopy")
+    run(objcopy, "--only-keep-debug", app, tmp_path / "app.debug")
+    run(objcopy, "--strip-all", "--keep-symbol=sink", "--keep-section=.debug_*", app)
+    assert refusal(app).startswith(f"{app}: no symbol in any code section")
+    assert stacks(Binary(str(app), str(tmp_path / "app.debug"))) == stacks(fixture("clang"))
+
+
 def test_every_cut_is_noticed(tmp_path):
     app = copy_of("gcc", tmp_path)
     for size in range(app.stat().st_size - 1, 4, -397):
@@ -96,6 +104,7 @@ def test_a_pipe_is_not_waited_for(tmp_path):
         ("clang-lto", ".debug_info", 8, uint(1 << 60, 8), "claim to hold"),
         ("clang-lto", ".debug_info", 8, uint(9, 8), "does not unpack to the 9 bytes"),
         ("clang-lto", ".debug_info", 40, bytes(8), "damaged section '.debug_info'"),
+        ("clang-lto", ".debug_info", 26, b"\xff", "damaged section '.debug_info'"),  # block type
         ("clang-lto", ".debug_info", 0, b"\x07", "unknown compression"),
         ("clang-line-tables", ".debug_line", 24, bytes(4), "damaged section '.debug_line'"),
     ],
