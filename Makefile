@@ -1,7 +1,8 @@
 # Every target sets up what it needs: a virtual environment with profgen built in place.
 PYTHON ?= python3
 BIN := .venv/bin
-KERNELS := $(shell find profgen symbolizer writers -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+KERNELS := $(shell find profgen symbolizer writers -name '*.pyx' -o -name '*.pxd' -o -name '*.h') \
+	$(wildcard profgen/recorder/helper/*)
 SHORT_TESTS := tests/cli tests/fleet tests/test_expected_profiles.py tests/views/test_tree.py
 
 .PHONY: demo test lint wheel test-lowest clean
@@ -41,7 +42,7 @@ test-lowest: wheel
 
 clean:
 	rm -rf .venv build dist *.egg-info
-	find profgen symbolizer writers -name '*.so' -delete
+	find profgen symbolizer writers \( -name '*.so' -o -name lookahead-helper \) -delete
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

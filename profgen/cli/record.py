@@ -1,74 +1,129 @@
-"""`profgen record`: runs a command and writes its branch stacks."""
+"""`profgen record`: writes the branch stacks of a command, or of processes that are running."""
 
 from __future__ import annotations
 
 import argparse
 import logging
+import math
 import os
 import resource
 import signal
 from contextlib import suppress
-from typing import TYPE_CHECKING, BinaryIO
+from functools import partial
+from typing import TYPE_CHECKING
 
 from profgen.base.errors import ProfgenError
-from profgen.base.files import check_output, open_output
+from profgen.base.files import check_output
 from profgen.base.used_files import files_of_command
 from profgen.cli.flags import FlagParser
 
 if TYPE_CHECKING:
     from profgen.recorder.hardware import Facility
-    from profgen.recorder.launch import Launcher
+    from profgen.recorder.recording import Settings
 
-DEFAULT_OVERHEAD = 1200
+LAUNCHING_OVERHEAD, ATTACHING_OVERHEAD = 35, 2
 OVERHEAD_RANGE = (0.1, 10_000)
-FEW_SAMPLES = 1000
+UNITS = {"s": 1, "m": 60, "h": 3600}
 
+USAGE = """\
+profgen record [flags] -- COMMAND [ARGUMENT...]
+       profgen record [flags] -p PID [--duration SECONDS]"""
 DESCRIPTION = """\
-Runs a command and writes its branch stacks as `perf script` text, for
-`profgen --perfscript`. The exit status is the command's."""
+Runs a command, or attaches to running processes, and writes their branch stacks
+as `perf script` text, for `profgen --perfscript`. Threads and children are
+included. With a command, the exit status is the command's."""
 
 log = logging.getLogger("profgen")
 
 
 def run(arguments: list[str]) -> int:
     flags = _parse(arguments)
-    check_output(flags.output, keep=files_of_command(flags.command, flags.output))
 
-    from profgen.recorder.launch import launcher
+    from profgen.recorder.recording import Settings
 
-    facility = _choose_facility(flags.method)
-    with launcher() as running:
-        with open_output(flags.output) as output:
-            if facility:
-                samples, cost = _with_hardware(running, facility, flags, output)
-            else:
-                samples, cost = _in_software(running, flags, output)
-        log.info("wrote %d samples to %s (%s)", samples, flags.output, cost)
-        if samples < FEW_SAMPLES:
-            verdict = "too few samples for a good profile" if samples else "no samples were taken"
-            log.warning("%s; record a workload that computes for a second or more", verdict)
-        status = running.wait()
+    default_overhead = ATTACHING_OVERHEAD if flags.pid else LAUNCHING_OVERHEAD
+    settings = Settings(
+        output=flags.output.replace("%p", str(os.getpid())),
+        call_stacks=flags.call_graph,
+        overhead=(flags.overhead or default_overhead) / 100,
+        duration=flags.duration,
+        only=flags.only,
+    )
+    if flags.pid:
+        _attach(flags.pid, flags.method, settings)
+        return 0
+    status = _launch(flags.command, flags.method, settings)
     return status if status >= 0 else _die_from(-status)
 
 
+def _attach(pids: list[int], method: str, settings: Settings) -> None:
+    from profgen.recorder import attach
+    from profgen.recorder.recording import record
+
+    attachment = attach.Attachment(pids)
+    check_output(settings.output, keep=attachment.files(settings.output))
+    if not (facility := _choose_facility(method)):
+        for pid in attachment.roots():
+            attach.check_traceable(pid)
+    attach.run_apart(partial(record, attachment, facility, settings))
+
+
+def _launch(command: list[str], method: str, settings: Settings) -> int:
+    from profgen.recorder.launch import launcher
+    from profgen.recorder.recording import record
+
+    check_output(settings.output, keep=files_of_command(command, settings.output))
+    facility = _choose_facility(method)
+    with launcher(command) as launched:
+        record(launched, facility, settings)
+        return launched.wait()
+
+
 def _parse(arguments: list[str]) -> argparse.Namespace:
-    usage = "profgen record [flags] -- COMMAND [ARGUMENT...]"
-    parser = FlagParser("profgen record", usage=usage, description=DESCRIPTION)
+    parser = FlagParser("profgen record", usage=USAGE, description=DESCRIPTION)
     add = parser.add_argument
-    add("-o", "--output", default="perf.txt", metavar="FILE", help="the recording (perf.txt)")
+    add(
+        "-o",
+        "--output",
+        default="perf.txt",
+        metavar="FILE",
+        help="the recording (perf.txt); .zst or .gz compresses it, and %%p is profgen's pid",
+    )
+    add(
+        "-p",
+        "--pid",
+        type=pids,
+        action="extend",
+        default=[],
+        help="attach to this process; may be repeated, or a list with commas",
+    )
+    add(
+        "--duration",
+        type=duration,
+        default=math.inf,
+        metavar="SECONDS",
+        help="end the recording after this long; the program runs on",
+    )
     add("-g", "--call-graph", action="store_true", help="add call stacks, from frame pointers")
     add(
         "--method",
         choices=("auto", "hardware", "software"),
         default="auto",
-        help="perf with branch hardware, or ptrace (auto: hardware where it works)",
+        help="perf with branch hardware, or looking ahead (auto: hardware where it works)",
     )
     add(
         "--overhead",
         type=percentage,
-        default=DEFAULT_OVERHEAD,
         metavar="PERCENT",
-        help=f"the run time that software sampling may add ({DEFAULT_OVERHEAD}: 13 times as long)",
+        help="the run time that software sampling may add "
+        f"({LAUNCHING_OVERHEAD} for a command, {ATTACHING_OVERHEAD} with -p)",
+    )
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="in software, sample only processes that run this executable; may be repeated",
     )
     add("command", nargs="*", help=argparse.SUPPRESS)
     end = arguments.index("--") if "--" in arguments else len(arguments)
@@ -76,15 +131,35 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if flags.command and end < len(arguments):
         parser.error(f"{flags.command[0]} stands before `--`; put the whole command after it")
     flags.command += arguments[end + 1 :]
-    if not flags.command:
-        parser.error("name the command to record, after `--`")
-    if not OVERHEAD_RANGE[0] <= flags.overhead <= OVERHEAD_RANGE[1]:
+    if flags.command and flags.pid:
+        parser.error(
+            f"-p does not go with a command ({flags.command[0]}); give several processes as "
+            "-p PID,PID, and the time as --duration"
+        )
+    if not (flags.command or flags.pid):
+        parser.error("name the command to record, after `--`, or a process with -p")
+    if flags.overhead is not None and not OVERHEAD_RANGE[0] <= flags.overhead <= OVERHEAD_RANGE[1]:
         parser.error("--overhead takes a percentage from {} to {}".format(*OVERHEAD_RANGE))
     return flags
 
 
+# argparse names these three functions when they raise ValueError.
 def percentage(text: str) -> float:
     return float(text.removesuffix("%"))
+
+
+def duration(text: str) -> float:
+    seconds = float(text[:-1]) * UNITS[text[-1]] if text[-1:] in UNITS else float(text)
+    if not seconds > 0:
+        raise ValueError
+    return seconds
+
+
+def pids(text: str) -> list[int]:
+    """Also as `pgrep` and `pidof` print them."""
+    if not (numbers := [int(word) for word in text.replace(",", " ").split()]):
+        raise ValueError
+    return numbers
 
 
 def _choose_facility(method: str) -> Facility | None:
@@ -102,28 +177,9 @@ def _choose_facility(method: str) -> Facility | None:
         else:
             log.info("recording in hardware, with %s (%s)", *facility)
             return facility
-    software.check_ptrace()
-    log.info("recording in software, with ptrace (%s)", reason)
+    software.check_usable()
+    log.info("recording in software, by looking ahead (%s)", reason)
     return None
-
-
-def _with_hardware(
-    running: Launcher, facility: Facility, flags: argparse.Namespace, output: BinaryIO
-) -> tuple[int, str]:
-    from profgen.recorder import hardware
-
-    samples = hardware.record(running, facility, flags.command, output, flags.call_graph)
-    return samples, f"one in {hardware.PERIOD} branches; slowdown not measured"
-
-
-def _in_software(running: Launcher, flags: argparse.Namespace, output: BinaryIO) -> tuple[int, str]:
-    from profgen.recorder.script import ScriptWriter
-    from profgen.recorder.software import Sampler
-
-    sampler = Sampler(running, flags.overhead / 100, flags.call_graph)
-    running.start(flags.command)
-    samples = sampler.run(ScriptWriter(output, flags.call_graph).write)
-    return samples, f"slowdown about {sampler.pacer.slowdown():.1f}x"
 
 
 def _die_from(number: int) -> int:

@@ -1,1 +1,1 @@
-"""Runs a program and records its branch stacks, with perf or with ptrace."""
+"""Records the branch stacks of a running program: with perf, or by looking ahead."""

@@ -1,22 +1,39 @@
-"""Branch stacks from the processor, through `perf record`."""
+"""Branch stacks from the processor, through `perf record`.
+
+perf does not start the command: it would take the signals that are meant for it. It attaches, from
+a session of its own, and records for as long as its own workload runs. That is `cat`, which shows
+by its echo that perf is ready, and ends with its input, even if profgen is killed.
+"""
 
 from __future__ import annotations
 
+import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from profgen.base.errors import ProfgenError
-from profgen.recorder.launch import Launcher
+from profgen.recorder.program import POLL_SECONDS, Program
 
 EVENT_SOURCES = Path("/sys/bus/event_source/devices")
 CPU_INFO = Path("/proc/cpuinfo")
 PERIOD = 100_003  # a prime, so that it cannot fall in step with a loop
+
+# Events, best first. The kernel's Documentation/dev-tools/autofdo.rst samples on retired taken
+# branches. For AMD it gives libpfm's name, RETIRED_TAKEN_BRANCH_INSTRUCTIONS; perf's own needs no
+# libpfm. Several Intel cores have no such event, or not at every precision.
+INTEL_EVENTS = tuple(f"br_inst_retired.near_taken:u{'p' * precision}" for precision in (3, 2, 1, 0))
+AMD_EVENTS = ("ex_ret_brn_tkn:u",)
+ARM_EVENTS = ("br_retired:u",)
+GENERIC_EVENT = "branches:u"
+FIELDS = "pid,tid,ip,dso,brstack"
 
 
 class Facility(NamedTuple):
@@ -24,84 +41,120 @@ class Facility(NamedTuple):
     event: str
 
 
-# The kernel's Documentation/dev-tools/autofdo.rst samples on retired taken branches. For AMD it
-# gives libpfm's name, RETIRED_TAKEN_BRANCH_INSTRUCTIONS; perf's own needs no libpfm.
-INTEL_LBR = Facility("Intel LBR", "br_inst_retired.near_taken:u")
-AMD_BRS = Facility("AMD BRS", "ex_ret_brn_tkn:u")
-AMD_LBR = Facility("AMD LbrExtV2", "ex_ret_brn_tkn:u")
-ARM_BRBE = Facility("Arm BRBE", "br_retired:u")
-
-
 class Unavailable(Exception):
     """The message says why branch hardware cannot be used."""
 
 
 def find_facility() -> Facility:
-    """The branch hardware of this machine, once perf has shown that it works."""
-    facility = _advertised_facility()
+    """The branch hardware of this machine, with the best event that perf has shown to work."""
+    name, events = _advertised_hardware()
     if not shutil.which("perf"):
-        raise Unavailable(f"{facility.name} needs perf, which is not installed")
+        raise Unavailable(f"{name} needs perf, which is not installed")
     with tempfile.TemporaryDirectory() as folder:
-        command = _record_command(facility, Path(folder, "perf.data"), call_stacks=False)
-        trial = subprocess.run(
-            [*command, sys.executable, "-I", "-S", "-c", ""],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    if trial.returncode:
-        raise Unavailable(f"perf cannot use {facility.name}: {_complaint(trial.stderr)}")
-    return facility
+        for event in (*events, GENERIC_EVENT):
+            command = _record_command(event, Path(folder, "perf.data"), call_stacks=False)
+            trial = subprocess.run(
+                [*command, "--", sys.executable, "-I", "-S", "-c", ""],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+            )
+            if not trial.returncode:
+                return Facility(name, event)
+    raise Unavailable(f"perf cannot use {name}: {_complaint(trial.stderr)}")
 
 
-def _advertised_facility() -> Facility:
+def _advertised_hardware() -> tuple[str, Sequence[str]]:
     words = set(CPU_INFO.read_bytes().split())
     if b"amd_lbr_v2" in words:
-        return AMD_LBR
+        return "AMD LbrExtV2", AMD_EVENTS
     if b"brs" in words:
-        return AMD_BRS
+        return "AMD BRS", AMD_EVENTS
     for depth in EVENT_SOURCES.glob("*/caps/branches"):
         with suppress(OSError, ValueError):
             if int(depth.read_text()):
-                return INTEL_LBR if b"GenuineIntel" in words else ARM_BRBE
+                is_intel = b"GenuineIntel" in words
+                return ("Intel LBR", INTEL_EVENTS) if is_intel else ("Arm BRBE", ARM_EVENTS)
     raise Unavailable("this machine has no branch-sampling hardware")
 
 
-def record(
-    launcher: Launcher,
-    facility: Facility,
-    command: Sequence[str],
-    output: BinaryIO,
-    call_stacks: bool,
-) -> int:
-    """Gives the number of samples. perf ends as its command does."""
-    if not shutil.which(command[0]):
-        raise ProfgenError(f"{command[0]}: cannot run; check the path and its permissions")
-    with tempfile.TemporaryDirectory() as folder:
-        data = Path(folder, "perf.data")
-        launcher.start([*_record_command(facility, data, call_stacks), *command])
-        launcher.wait()
-        return _convert(data, output)
+class Perf:
+    """A running `perf record`, and then its data. Made by `attached_perf`."""
 
+    def __init__(self, process: subprocess.Popen[bytes], data: Path, errors: Path) -> None:
+        self._process, self._data, self._errors = process, data, errors
 
-def _record_command(facility: Facility, data: Path, call_stacks: bool) -> list[str]:
-    sampling = ["-e", facility.event, "-b", "-c", str(PERIOD)]
-    stacks = ["--call-graph", "fp"] if call_stacks else []
-    return ["perf", "record", "-q", "-N", *sampling, *stacks, "-o", str(data), "--"]
+    def await_start(self) -> None:
+        assert self._process.stdin and self._process.stdout
+        with suppress(BrokenPipeError):
+            os.write(self._process.stdin.fileno(), b"\n")
+        if not self._process.stdout.read(1):
+            raise self._failure("record")
 
+    def follow(self, program: Program, duration: float) -> None:
+        """Ends the recording with the program, or when the time is up."""
+        end = time.monotonic() + duration
+        while not program.has_ended() and (left := end - time.monotonic()) > 0:
+            event = program.next_event(min(left, POLL_SECONDS))
+            if event and event[0] == self._process.pid:
+                self._process.returncode = os.waitstatus_to_exitcode(event[1])
+                break
+        self._process.communicate()
+        # perf ends its workload with SIGTERM when the last of its targets has gone.
+        if self._process.returncode not in (0, -signal.SIGTERM):
+            raise self._failure("record")
 
-def _convert(data: Path, output: BinaryIO) -> int:
-    command = ["perf", "script", "--show-mmap-events", "-F", "ip,brstack", "-i", str(data)]
-    samples = 0
-    with tempfile.TemporaryFile() as errors:
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors) as script:
-            for line in script.stdout or ():
-                samples += b"/0x" in line and b"PERF_RECORD_" not in line
-                output.write(line)
+    def write_data(self, output: BinaryIO) -> int:
+        """Gives the number of samples."""
+        with self._data.open("rb") as data:
+            shutil.copyfileobj(data, output)
+        return sum(1 for _ in self._script("--hide-call-graph", "-F", "pid"))
+
+    def write_text(self, output: BinaryIO) -> int:
+        """Gives the number of samples."""
+        samples = 0
+        for line in self._script("--show-mmap-events", "--show-task-events", "-F", FIELDS):
+            samples += b"/0x" in line and b"PERF_RECORD_" not in line
+            output.write(line)
+        return samples
+
+    def _script(self, *flags: str) -> Iterator[bytes]:
+        with _start(["perf", "script", *flags, "-i", str(self._data)], self._errors) as script:
+            yield from script.stdout or ()
         if script.returncode:
-            errors.seek(0)
-            reason = _complaint(errors.read())
-            raise ProfgenError(f"perf script failed: {reason}; try --method=software")
-    return samples
+            raise self._failure("script")
+
+    def _failure(self, subcommand: str) -> ProfgenError:
+        reason = _complaint(self._errors.read_bytes())
+        return ProfgenError(f"perf {subcommand} failed: {reason}; try --method=software")
+
+
+@contextmanager
+def attached_perf(pids: Sequence[int], facility: Facility, call_stacks: bool) -> Iterator[Perf]:
+    """From the start of the block, these processes and their new children are recorded."""
+    with tempfile.TemporaryDirectory() as folder:
+        data, errors = Path(folder, "perf.data"), Path(folder, "errors")
+        command = _record_command(facility.event, data, call_stacks)
+        with _start([*command, "-p", ",".join(map(str, pids)), "--", "cat"], errors) as process:
+            perf = Perf(process, data, errors)
+            perf.await_start()
+            yield perf
+
+
+def _record_command(event: str, data: Path, call_stacks: bool) -> list[str]:
+    stacks = ["--call-graph", "fp"] if call_stacks else []
+    return ["perf", "record", "-N", "-e", event, "-b", "-c", str(PERIOD), *stacks, "-o", str(data)]
+
+
+def _start(command: list[str], errors: Path) -> subprocess.Popen[bytes]:
+    with errors.open("wb") as stderr:
+        return subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=True,
+            preexec_fn=lambda: signal.pthread_sigmask(signal.SIG_SETMASK, []),  # perf needs SIGCHLD
+        )
 
 
 def _complaint(stderr: bytes) -> str:

@@ -12,12 +12,14 @@ from pathlib import Path
 
 from profgen.base.errors import ProfgenError
 from profgen.recorder import procfs
-from profgen.recorder.ptrace import WAIT_FOR_THREADS, signal_bit
+from profgen.recorder.program import Program
+from profgen.recorder.ptrace import libc, signal_bit
 
 RELAYED = {
     signal.Signals[f"SIG{name}"] for name in ("HUP", "INT", "QUIT", "ALRM", "TERM", "USR1", "USR2")
 }
 AWAITED = RELAYED | {signal.SIGCHLD}
+SET_CHILD_SUBREAPER = 36
 
 
 def start_idle_process() -> subprocess.Popen[bytes]:
@@ -26,10 +28,12 @@ def start_idle_process() -> subprocess.Popen[bytes]:
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
 
 
-class Launcher:
+class Launcher(Program):
     """Runs one command and reaps all children. Made by `launcher`."""
 
-    def __init__(self, blocked: set[int], ignores_children: bool) -> None:
+    def __init__(self, command: Sequence[str], blocked: set[int], ignores_children: bool) -> None:
+        super().__init__(AWAITED)
+        self._command = command
         self._blocked, self._ignores_children = blocked, ignores_children
         # A signal does not say whether it went to the whole process group, as Ctrl-C does, and so
         # has reached the command already. If it did, it is pending in this process as well.
@@ -38,7 +42,10 @@ class Launcher:
         self.status: int | None = None
         """The command's exit code once it has ended, or minus the signal that killed it."""
 
-    def start(self, command: Sequence[str]) -> None:
+    def start(self) -> None:
+        # Orphans stay below this process, where they can be found and Yama lets them be traced.
+        libc.prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        command = self._command
         try:
             self.process = subprocess.Popen(
                 command, close_fds=False, env=_own_environment(), preexec_fn=self._restore_signals
@@ -47,23 +54,18 @@ class Launcher:
             reason = f"cannot run: {error.strerror}; check the path and its permissions"
             raise ProfgenError(f"{command[0]}: {reason}") from error
 
-    def next_event(self, timeout: float) -> tuple[int, int] | None:
-        """A thread id and its wait status. None if there is none yet, even before the timeout."""
-        event = self._reap()
-        if event is None and timeout > 0 and (received := signal.sigtimedwait(AWAITED, timeout)):
-            if received.si_signo in RELAYED:
-                self._relay(received)
-            event = self._reap()
-        return event
+    def roots(self) -> set[int]:
+        return {self.process.pid, *procfs.children(os.getpid())} - {self.witness.pid}
 
-    def _reap(self) -> tuple[int, int] | None:
-        try:
-            tid, status = os.waitpid(-1, os.WNOHANG | WAIT_FOR_THREADS)
-        except ChildProcessError:
-            return None
-        if tid == self.process.pid and not os.WIFSTOPPED(status):
+    def perf_targets(self) -> list[int]:
+        return [os.getpid()]  # whose events the command inherits, from its first instruction
+
+    def has_ended(self) -> bool:
+        return self.status is not None
+
+    def _on_exit(self, tid: int, status: int) -> None:
+        if tid == self.process.pid:
             self.status = self.process.returncode = os.waitstatus_to_exitcode(status)
-        return (tid, status) if tid else None
 
     def wait(self) -> int:
         while self.status is None:
@@ -74,7 +76,7 @@ class Launcher:
         self.witness.kill()
         self.witness.communicate()
 
-    def _relay(self, received: signal.struct_siginfo) -> None:
+    def _on_signal(self, received: signal.struct_siginfo) -> None:
         pid, number = self.process.pid, received.si_signo
         went_to_group = self._went_to_group(number)
         if self.status is None and received.si_pid != pid:
@@ -100,11 +102,11 @@ class Launcher:
 
 
 @contextmanager
-def launcher() -> Iterator[Launcher]:
+def launcher(command: Sequence[str]) -> Iterator[Launcher]:
     """Inside the block, signals do not end this process. The block ends after the command."""
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, AWAITED)
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    made = Launcher(set(blocked), on_child == signal.SIG_IGN)
+    made = Launcher(command, set(blocked), on_child == signal.SIG_IGN)
     try:
         yield made
     finally:

@@ -1,47 +1,83 @@
-"""Decides how long the program runs freely between bursts."""
+"""Decides when to take a burst, and how much it counts.
+
+The rate keeps the promise of overhead even if all threads wait for the one that is held. So it does
+not grow with the number of busy threads, and it falls when bursts are costly. Weights make up for
+both: a weight of 1 stands for a fixed amount of the program's CPU time, which depends on the
+overhead alone.
+"""
 
 from __future__ import annotations
 
 import random
 import time
+from array import array
 
-SHORTEST_GAP_SECONDS = 100e-6
-FIRST_COST_SECONDS = 4e-3
-# The gap follows the mean cost of many rounds. Following each one would undersample the code that
-# comes after a costly burst.
-ROUNDS_AVERAGED = 32
+from profgen.recorder.threads import Choice
+
+NOMINAL_COST_SECONDS = 0.4e-3  # of a burst; cheaper ones do not raise the rate
+FIRST_COST_SECONDS = 1e-3
+UNSEEN_COST_SECONDS = 50e-6  # of waking the thread, and of its cold caches
+ROUNDS_AVERAGED = 8
+JITTER = 0.25  # so that the rounds cannot fall in step with a loop of the program
+# A recording grows at most this fast. The limit is halved once it has the given size, and so on.
+FIRST_BYTES_PER_SECOND, HALVING_BYTES = 64e6, 256e6
 
 
 class Pacer:
-    """A round costs all the time in which the recorder is awake: even a thread that has been let
-    go mostly waits for the recorder's CPU. A round that finds no thread running costs nothing.
-    """
+    """A round looks for a running thread, takes a burst if it finds one, and sleeps."""
 
-    def __init__(self, overhead: float) -> None:
+    def __init__(self, overhead: float, cpus: int) -> None:
         """`overhead` is the time that the program may lose, over the time that it runs."""
-        self._overhead = overhead
-        self._mean_cost = FIRST_COST_SECONDS
-        self._rounds = 0
-        self._total_cost = self._slept = 0.0
-        self._started = self._round_started = time.monotonic()
+        self._overhead, self._cpus = overhead, cpus
+        self._unit = NOMINAL_COST_SECONDS / overhead
+        self._mean_cost, self._mean_held, self._mean_bytes = FIRST_COST_SECONDS, 0.0, 0.0
+        self._held = self._lost = self._lost_in_round = 0.0
+        self._bytes = self._total_bytes = 0
+        self._credit = random.random()
+        self._started = time.monotonic()
+        self._period = self._mean_cost / overhead
+        self._elapsed = 0.0
+        self.due = self._started + self._period * random.random()
+        """When the next round starts."""
+        self.is_crowded = False
+        """Whether the program wants every CPU, so that it loses whatever the recorder uses."""
+        self.pauses = array("f")
 
-    def slept(self, seconds: float) -> None:
-        self._slept += seconds
+    def start_round(self, now: float, cpu_seconds: float) -> None:
+        """`cpu_seconds` is what the recorder has used in the round that ends here."""
+        used = cpu_seconds * self.is_crowded
+        self._lost += max(self._lost_in_round, used / self._cpus)
+        self._mean_cost += (max(self._held, used) - self._mean_cost) / ROUNDS_AVERAGED
+        self._mean_held += (self._held - self._mean_held) / ROUNDS_AVERAGED
+        self._mean_bytes += (self._bytes - self._mean_bytes) / ROUNDS_AVERAGED
+        self._held = self._lost_in_round = self._bytes = 0
+        self.is_crowded = False
 
-    def end_round(self, has_held: bool) -> None:
-        now = time.monotonic()
-        if has_held:
-            cost = now - self._round_started - self._slept
-            self._total_cost += cost
-            self._rounds = min(self._rounds + 1, ROUNDS_AVERAGED)
-            self._mean_cost += (cost - self._mean_cost) / self._rounds
-        self._round_started, self._slept = now, 0.0
+        self._elapsed = self._period + now - self.due  # without the jitter, which evens out
+        growth = FIRST_BYTES_PER_SECOND * HALVING_BYTES / (HALVING_BYTES + self._total_bytes)
+        gap = max(self._unit, self._mean_cost / self._overhead)
+        self._period = max(gap + self._mean_cost, self._mean_bytes / growth)
+        self.due = now + self._period + gap * random.uniform(-JITTER, JITTER)
 
-    def next_gap(self) -> float:
-        """Jittered, so that it cannot fall in step with a loop of the program."""
-        gap = max(self._mean_cost / self._overhead, SHORTEST_GAP_SECONDS)
-        return gap * random.uniform(0.5, 1.5)
+    def weigh(self, choice: Choice) -> int:
+        """The weight of this round's burst. At 0, the program has run too little for one."""
+        self.is_crowded = choice.running >= self._cpus
+        used = min(choice.load, self._cpus) * self._elapsed - self._mean_held
+        weight, self._credit = divmod(self._credit + max(used, 0) / self._unit, 1)
+        return int(weight)
+
+    def note_pause(self, seconds: float, choice: Choice) -> None:
+        """A thread that gets a part of a CPU loses that part of a pause."""
+        self.pauses.append(seconds)
+        lost = (seconds + UNSEEN_COST_SECONDS) * choice.thread.share
+        self._held += lost
+        self._lost_in_round += lost / max(choice.load, 1)
+
+    def note_output(self, size: int) -> None:
+        self._bytes += size
+        self._total_bytes += size
 
     def slowdown(self) -> float:
+        """An estimate, for threads that do not wait for each other."""
         elapsed = time.monotonic() - self._started
-        return elapsed / (elapsed - self._total_cost)
+        return elapsed / max(elapsed - self._lost, elapsed / 1000)

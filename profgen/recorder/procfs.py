@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Container, Iterable
+from functools import lru_cache
 from typing import NamedTuple
+
+FORKED_WITHOUT_EXEC = 0x40  # PF_FORKNOEXEC
 
 
 class Mapping(NamedTuple):
-    """Executable memory."""
+    """A line of /proc/PID/maps."""
 
     start: int
     end: int
@@ -25,7 +27,7 @@ class Status(NamedTuple):
 
     pid: int
     tracer: int
-    threads: int
+    user: int
     is_zombie: bool
     pending_for_thread: int
     pending_for_process: int
@@ -38,10 +40,20 @@ class Status(NamedTuple):
         return self.pending_for_thread | self.pending_for_process
 
 
+class Identity(NamedTuple):
+    """Tells a process from a later one with its id, and a `vfork` child from what it executes."""
+
+    started: int
+    has_executed: bool
+
+
 def read(tid: int, name: str) -> bytes:
     # /proc/TID/stat would add up all threads of the process.
-    with open(f"/proc/{tid}/task/{tid}/{name}", "rb", buffering=0) as file:
-        return file.readall()
+    descriptor = os.open(f"/proc/{tid}/task/{tid}/{name}", os.O_RDONLY)
+    try:
+        return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
+    finally:
+        os.close(descriptor)
 
 
 def fields(tid: int, name: str) -> dict[bytes, bytes]:
@@ -51,18 +63,59 @@ def fields(tid: int, name: str) -> dict[bytes, bytes]:
 
 def status(tid: int) -> Status:
     found = fields(tid, "status")
-    pid, tracer, threads = (int(found[key]) for key in (b"Tgid", b"TracerPid", b"Threads"))
+    pid, tracer, user = (int(found[key].split()[0]) for key in (b"Tgid", b"TracerPid", b"Uid"))
     masks = (int(found[key], 16) for key in (b"SigPnd", b"ShdPnd", b"SigBlk", b"SigIgn", b"SigCgt"))
-    return Status(pid, tracer, threads, b"zombie" in found[b"State"], *masks)
+    return Status(pid, tracer, user, b"zombie" in found[b"State"], *masks)
 
 
-def running_on(tid: int) -> int | None:
-    """The CPU that the thread runs on or waits for. None if it sleeps, is stopped or is gone."""
+def _stat(tid: int) -> list[bytes]:
+    """The fields after the name."""
+    return read(tid, "stat").rpartition(b")")[2].split()
+
+
+def is_running(tid: int) -> bool:
+    """Whether the thread is on a CPU or waits for one."""
     try:
-        after_name = read(tid, "stat").rpartition(b")")[2].split()
+        return _stat(tid)[:1] == [b"R"]
     except OSError:
-        return None
-    return int(after_name[36]) if after_name[:1] == [b"R"] else None
+        return False
+
+
+def identity(pid: int) -> Identity:
+    found = _stat(pid)
+    return Identity(int(found[19]), not int(found[6]) & FORKED_WITHOUT_EXEC)
+
+
+def is_alive(pid: int) -> bool:
+    """A leader that has ended is a zombie for as long as its other threads run."""
+    try:
+        found = _stat(pid)
+    except OSError:
+        return False
+    return found[0] not in b"ZX" or int(found[17]) > 1
+
+
+def scheduled_seconds(tid: int) -> tuple[float, float]:
+    """How long the thread has run, and waited for a CPU. Zeros if that is not known."""
+    try:
+        ran, waited, _ = read(tid, "schedstat").split()
+    except (OSError, ValueError):
+        return 0, 0
+    return int(ran) / 1e9, int(waited) / 1e9
+
+
+def executable(tid: int) -> str:
+    try:
+        return os.readlink(f"/proc/{tid}/exe").removesuffix(" (deleted)")
+    except OSError:
+        return ""
+
+
+def threads(pid: int) -> list[int]:
+    try:
+        return [int(name) for name in os.listdir(f"/proc/{pid}/task")]
+    except OSError:
+        return []
 
 
 def children(tid: int) -> list[int]:
@@ -72,39 +125,54 @@ def children(tid: int) -> list[int]:
         return []
 
 
-def threads_below(pids: Iterable[int]) -> Iterator[int]:
-    """The threads of these processes and of all their descendants."""
+def families(pids: Iterable[int], but: Container[int]) -> dict[int, list[int]]:
+    """The threads of these processes and of all their descendants, by process."""
+    found: dict[int, list[int]] = {}
     pending = list(pids)
     while pending:
-        with suppress(OSError):  # it has just ended
-            for tid in map(int, os.listdir(f"/proc/{pending.pop()}/task")):
-                pending += children(tid)
-                yield tid
-
-
-def mappings(tid: int) -> list[Mapping]:
-    found = []
-    for line in read(tid, "maps").split(b"\n"):
-        if b"xp " in line or b"xs " in line:
-            span, permissions, offset, device, inode, *path = line.split(maxsplit=5)
-            start, end = (int(address, 16) for address in span.split(b"-"))
-            if b"x" in permissions:
-                name = path[0] if path else b"//anon"
-                found.append(Mapping(start, end, permissions, int(offset, 16), device, inode, name))
+        pid = pending.pop()
+        if pid not in found and pid not in but and (tids := threads(pid)):
+            found[pid] = tids
+            pending += (child for tid in tids for child in children(tid))
     return found
 
 
+def mappings(text: bytes) -> list[Mapping]:
+    return [_mapping(line) for line in text.split(b"\n") if line]
+
+
+@lru_cache(maxsize=1 << 14)
+def _mapping(line: bytes) -> Mapping:
+    span, permissions, offset, device, inode, *path = line.split(maxsplit=5)
+    start, end = (int(address, 16) for address in span.split(b"-"))
+    name = path[0] if path else b"//anon"
+    return Mapping(start, end, permissions, int(offset, 16), device, inode, name)
+
+
 class Memory:
-    """The address space of a stopped thread. Use it in a `with` block."""
+    """The address space that a thread has now, open for reading only."""
 
     def __init__(self, tid: int) -> None:
-        self._fd = os.open(f"/proc/{tid}/mem", os.O_RDWR)
+        self._fd = os.open(f"/proc/{tid}/mem", os.O_RDONLY)
 
     def __enter__(self) -> Memory:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         os.close(self._fd)
+
+    def fileno(self) -> int:
+        return self._fd
+
+    def is_in_use(self) -> bool:
+        """False after exit or exec. Reading then gives nothing, instead of failing at address 0."""
+        try:
+            return bool(os.pread(self._fd, 1, 0))
+        except OSError:
+            return True
 
     def read(self, address: int, size: int) -> bytes:
         """As many of the bytes as are mapped."""
@@ -117,6 +185,3 @@ class Memory:
         """64-bit words: all of them, or none."""
         data = self.read(address, 8 * count)
         return list(memoryview(data).cast("Q")) if len(data) == 8 * count else []
-
-    def write(self, address: int, data: bytes) -> None:
-        os.pwrite(self._fd, data, address)

@@ -14,14 +14,11 @@ Result = TypeVar("Result")
 Task = Generator[None, None, Result]
 """Work on a tracee. It yields after resuming the thread, and goes on at the thread's next stop."""
 
-PEEKUSER, POKEUSER, SINGLESTEP, DETACH, SYSCALL, SYSEMU = 3, 6, 9, 17, 24, 31
-GETSIGINFO, GETREGSET, SETREGSET, SEIZE, INTERRUPT = 0x4202, 0x4204, 0x4205, 0x4206, 0x4207
-GETSIGMASK, SETSIGMASK = 0x420A, 0x420B
+DETACH, SYSCALL = 17, 24
+GETREGSET, SETREGSET, SEIZE, INTERRUPT = 0x4204, 0x4205, 0x4206, 0x4207
 OPTION_MARK_SYSCALLS, OPTION_REPORT_EXEC = 0x1, 0x10
 EVENT_EXEC, EVENT_STOP = 4, 128
 GENERAL_REGISTERS = 1
-SIGNAL_CODE = 2  # the index of si_code in a siginfo_t
-TRAP_STEP, TRAP_BREAKPOINT = 2, 4
 WAIT_FOR_THREADS = 0x40000000  # __WALL
 
 # What a stop is, as the wait status without its low byte.
@@ -33,13 +30,11 @@ libc = ctypes.CDLL(None, use_errno=True)
 _ptrace = libc.ptrace
 _ptrace.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 _ptrace.restype = ctypes.c_long
+_Vector = ctypes.c_size_t * 2  # struct iovec
 
 
 def signal_bit(number: int) -> int:
     return 1 << (number - 1)
-
-
-TRAP = signal_bit(signal.SIGTRAP)
 
 
 class Tracee:
@@ -71,41 +66,23 @@ class Tracee:
         with suppress(ProcessLookupError):
             self.resume(DETACH)
 
-    def swallow_own_trap(self) -> None:
-        """The SIGTRAP of a step or a hardware breakpoint is not the program's."""
-        if self.signal == signal.SIGTRAP:
-            info = (ctypes.c_int * 32)()
-            self._request(GETSIGINFO, 0, info)
-            if info[SIGNAL_CODE] in (TRAP_STEP, TRAP_BREAKPOINT):
-                self.signal = 0
-
     def registers(self) -> list[int]:
         words = (ctypes.c_uint64 * 64)()
-        vector = (ctypes.c_size_t * 2)(ctypes.addressof(words), ctypes.sizeof(words))
-        self._request(GETREGSET, GENERAL_REGISTERS, vector)
-        return list(words[: vector[1] // 8])
+        size = self.read_register_set(GENERAL_REGISTERS, ctypes.addressof(words), 8 * len(words))
+        return words[: size // 8]
+
+    def read_register_set(self, kind: int, address: int, room: int) -> int:
+        """Puts the set at this address of profgen's, and gives its size."""
+        vector = _Vector(address, room)
+        self._request(GETREGSET, kind, vector)
+        return int(vector[1])
 
     def set_registers(self, values: list[int]) -> None:
         self.set_register_set(GENERAL_REGISTERS, struct.pack(f"{len(values)}Q", *values))
 
     def set_register_set(self, kind: int, data: bytes) -> None:
         buffer = ctypes.create_string_buffer(data)
-        self._request(SETREGSET, kind, (ctypes.c_size_t * 2)(ctypes.addressof(buffer), len(data)))
-
-    def peek_user(self, word: int) -> int:
-        """One x86 register. It gives -1 for a dead thread, which the next request will report."""
-        return int(_ptrace(PEEKUSER, self.tid, 8 * word, 0))
-
-    def poke_user(self, word: int, value: int) -> None:
-        self._request(POKEUSER, 8 * word, value)
-
-    def blocked_signals(self) -> int:
-        mask = ctypes.c_uint64()
-        self._request(GETSIGMASK, 8, ctypes.byref(mask))
-        return mask.value
-
-    def block_signals(self, mask: int) -> None:
-        self._request(SETSIGMASK, 8, ctypes.byref(ctypes.c_uint64(mask)))
+        self._request(SETREGSET, kind, _Vector(ctypes.addressof(buffer), len(data)))
 
     def _request(self, request: int, address: int = 0, data: object = 0) -> None:
         if _ptrace(request, self.tid, address, data) < 0:

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from profgen.recorder.burst import Sample
+from profgen.recorder.entries import branch_entries
+from profgen.recorder.lookahead import Burst
 from profgen.recorder.procfs import Mapping
+
+
+class Sample(NamedTuple):
+    pid: int
+    mappings: list[Mapping]
+    burst: Burst
+    weight: int
 
 
 class ScriptWriter:
@@ -18,17 +26,25 @@ class ScriptWriter:
         self._pid = 0
         self._mappings: list[Mapping] = []
 
-    def write(self, sample: Sample) -> None:
+    def write(self, sample: Sample) -> int:
+        """Gives the number of bytes."""
+        parts: list[bytes] = []
         if (sample.pid, sample.mappings) != (self._pid, self._mappings):
             known = set(self._mappings) if sample.pid == self._pid else set()
             self._pid, self._mappings = sample.pid, sample.mappings
-            self._stream.writelines(self._event(m) for m in sample.mappings if m not in known)
+            parts += (self._event(m) for m in sample.mappings if m not in known)
+        _, branches, callers = sample.burst
         if self._call_stacks:
-            start = b"\n" + b"".join(b"\t%16x\n" % address for address in sample.stack)
+            parts.append(b"\n")
+        if sample.weight > 1:
+            parts.append(b"%d\n" % sample.weight)
+        if self._call_stacks:
+            parts += (b"\t%16x\n" % address for address in (branches[-1], *callers))
         else:
-            start = b" %16x" % sample.stack[0]
-        entries = (b" %#x/%#x/-/-/-/0 " % branch for branch in reversed(sample.branches))
-        self._stream.write(start + b"".join(entries) + b"\n")
+            parts.append(b" %16x" % branches[-1])
+        text = b"".join([*parts, branch_entries(branches), b"\n"])
+        self._stream.write(text)
+        return len(text)
 
     def _event(self, mapping: Mapping) -> bytes:
         start, end, permissions, offset, device, inode, path = mapping

@@ -1,199 +1,299 @@
-"""Branch stacks without branch hardware: now and then, follow the threads that are running.
+"""Branch stacks without branch hardware: now and then, stop a running thread and look ahead.
 
 A thread is traced only for the length of its burst. In between, signals, job control, fork and exec
-work exactly as they do without a tracer, and cost nothing.
+work exactly as they do without a tracer, and cost nothing. A round runs like this:
+
+    prepare the helper -> interrupt -> [stop -> look ahead -> detach] -> collect -> write
+
+Only the part in brackets holds the thread. A thread that waits for a CPU stops when it gets one, so
+several interrupts may be under way.
 """
 
 from __future__ import annotations
 
 import logging
 import os
-import random
 import time
-from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 
 from profgen.base.errors import ProfgenError
 from profgen.recorder import procfs, ptrace, syscalls
-from profgen.recorder.breakpoints import DebugRegisters
-from profgen.recorder.burst import Burst, CannotStep, Sample
-from profgen.recorder.launch import Launcher, start_idle_process
+from profgen.recorder.entries import all_within
+from profgen.recorder.launch import start_idle_process
+from profgen.recorder.lookahead import Ending, HelperFailure
 from profgen.recorder.machines import this_machine
 from profgen.recorder.pacing import Pacer
+from profgen.recorder.process import Process, bounds_of
+from profgen.recorder.program import POLL_SECONDS, Program
 from profgen.recorder.ptrace import Task, Tracee
+from profgen.recorder.script import Sample
+from profgen.recorder.threads import Choice, Threads
 
-MOST_THREADS_AT_ONCE = 8  # bounds the pause that a thread sees
-POLL_SECONDS = 0.1
+# A burst ends when the helper has computed this long, and is given up when it takes that long.
+# Both grow with an overhead above 100%.
+BURST_SECONDS, ABANDON_SECONDS = 1e-3, 25e-3
+MOST_VISITS = MOST_UNWRITTEN = 32
+MOST_HELPERS = 64
 LEAVING_SECONDS = 2.0
-SEARCH_SHARE = 0.05  # of the time may go into looking through all threads
-SET_CHILD_SUBREAPER = 36
+CENSUS_SHARE = 0.05  # of the time may go into listing all threads
 
 log = logging.getLogger("profgen")
 
 
-def check_ptrace() -> None:
+def check_usable() -> None:
     """Fails before the command has done anything, if it could not be sampled."""
+    machine = this_machine()
     with start_idle_process() as probe:
         try:
             Tracee(probe.pid).seize()
+            with closing(Process(machine, probe.pid, probe.pid)) as process:
+                process.prepare(probe.pid)
         except OSError as error:
             raise ProfgenError(
                 f"ptrace is not allowed here ({error.strerror}); set kernel.yama.ptrace_scope to "
                 "1 or 0, give the container --cap-add=SYS_PTRACE, or leave the debugger"
             ) from error
+        except HelperFailure as failure:
+            raise ProfgenError(
+                f"the look-ahead helper does not start: {failure}; install profgen again, or use "
+                "`perf record -e cpu-clock -g`"
+            ) from failure
         finally:
             probe.kill()
 
 
+@dataclass
+class Visit:
+    """An interrupted thread, until it has been let go."""
+
+    tracee: Tracee
+    choice: Choice
+    weight: int
+    process: Process
+    interrupted_at: float
+    task: Task[None] = field(init=False)
+    was_in_call: bool = False
+    has_looked_ahead: bool = False
+
+
 class Sampler:
-    """Samples a launched command and its descendants until the command ends."""
-
-    def __init__(self, launcher: Launcher, overhead: float, call_stacks: bool) -> None:
-        self._launcher, self._call_stacks = launcher, call_stacks
+    def __init__(
+        self, program: Program, overhead: float, call_stacks: bool, only: Sequence[str] = ()
+    ) -> None:
+        self._program, self._overhead, self._call_stacks = program, overhead, call_stacks
         self._machine = this_machine()
-        self._debug = DebugRegisters(self._machine)
-        self.pacer = Pacer(overhead)
-        self._visits: dict[int, tuple[Tracee, Task[None]]] = {}
-        self._held: list[Tracee] = []
-        self._samples: list[Sample] = []
-        self._refusals: Counter[str] = Counter()
-        self._busy: set[int] = set()
-        self._next_search = 0.0
-        # Orphans stay below this process, where they can be found and Yama lets them be traced.
-        ptrace.libc.prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._cpus = len(os.sched_getaffinity(0))
+        self.threads = Threads(program, only)
+        self.pacer = Pacer(overhead, self._cpus)
+        self.samples = self.branches = 0
+        self._processes: OrderedDict[int, Process] = OrderedDict()  # the last sampled is last
+        self._visits: dict[int, Visit] = {}
+        self._unwritten: list[Sample] = []
+        self._losses: Counter[str] = Counter()
+        self._next_census = 0.0
+        self._own_seconds, self._helper_seconds = time.process_time(), 0.0
 
-    def run(self, write: Callable[[Sample], None]) -> int:
-        """Gives the number of samples."""
-        count = 0
+    def run(self, write: Callable[[Sample], int], duration: float) -> None:
+        """Samples until the program ends or the time is up. `write` gives the bytes written."""
+        end = time.monotonic() + duration
         try:
-            while self._launcher.status is None:
-                self._interrupt_running_threads()
-                self._serve_round()
-                count += self._flush(write)
+            while not self._program.has_ended() and (now := time.monotonic()) < end:
+                if now >= self.pacer.due:
+                    self._start_round(now)
+                self._serve(min(self.pacer.due, end, now + POLL_SECONDS) - time.monotonic())
+                # Writing may block, so no thread may be about to stop.
+                if all(visit.tracee.in_call for visit in self._visits.values()):
+                    self._flush(write)
         finally:
             self._leave()
-        for reason, times in self._refusals.items():
-            log.warning("%d samples could not be taken: %s", times, reason)
-        return count + self._flush(write)
+        self._flush(write)
+        for reason, times in self._losses.items():
+            if times > self.samples / 100:
+                log.warning("%d samples were lost: %s", times, reason)
 
-    def _flush(self, write: Callable[[Sample], None]) -> int:
-        samples, self._samples = self._samples, []
-        for sample in sorted(samples, key=lambda sample: sample.pid):
-            write(sample)
-        return len(samples)
+    def _flush(self, write: Callable[[Sample], int]) -> None:
+        for sample in sorted(self._unwritten, key=lambda sample: sample.pid):
+            self.pacer.note_output(write(sample))
+            self.samples += 1
+            self.branches += len(sample.burst.branches) // 2
+        self._unwritten.clear()
 
-    def _candidates(self) -> list[int]:
-        """Threads that have run lately. All others are looked at as often as that is cheap."""
-        now = time.monotonic()
-        if now >= self._next_search:
-            started = time.process_time()
-            self._forget_lost_threads()
-            roots = {self._launcher.process.pid, *procfs.children(os.getpid())}
-            threads = list(procfs.threads_below(roots - {self._launcher.witness.pid}))
-            running = {tid for tid in threads if procfs.running_on(tid) is not None}
-            self._busy = running if len(threads) > MOST_THREADS_AT_ONCE else set(threads)
-            self._next_search = now + (time.process_time() - started) / SEARCH_SHARE
-        candidates = list(self._busy - self._visits.keys())
-        random.shuffle(candidates)
-        return candidates
-
-    def _interrupt_running_threads(self) -> None:
-        """All at once, so that none runs on at full speed while another is being stepped."""
-        interrupted = 0
-        for tid in self._candidates():
-            cpu = procfs.running_on(tid)
-            if cpu is None:
-                continue
-            tracee = Tracee(tid)
+    def _start_round(self, now: float) -> None:
+        was_crowded, earlier, self._own_seconds = (
+            self.pacer.is_crowded,
+            self._own_seconds,
+            time.process_time(),
+        )
+        self.pacer.start_round(now, self._own_seconds - earlier + self._helper_seconds)
+        self._helper_seconds = 0.0
+        if now >= self._next_census:
+            self._take_census()
+            share = min(CENSUS_SHARE, self._overhead / 4) if was_crowded else CENSUS_SHARE
+            self._next_census = now + (time.process_time() - self._own_seconds) / share
+        if len(self._visits) < MOST_VISITS and len(self._unwritten) < MOST_UNWRITTEN:
             try:
-                tracee.seize()
-                tracee.interrupt()
-            except OSError:
-                continue  # it is ending, has another tracer, or has changed its user
-            self._visits[tid] = tracee, self._visit(tracee, cpu)
-            interrupted += 1
-            if interrupted == MOST_THREADS_AT_ONCE:
-                break
+                self._interrupt_a_thread()
+            except HelperFailure as failure:
+                self._losses[f"the helper failed: {failure}"] += 1
+            except PermissionError:
+                self._losses["a process has another tracer, or has changed its privileges"] += 1
+            except (FileNotFoundError, ProcessLookupError):
+                pass  # it has just ended
 
-    def _visit(self, tracee: Tracee, cpu: int) -> Task[None]:
+    def _take_census(self) -> None:
+        for tid in list(self._visits):  # no event tells of a leader that has ended alone
+            if not _is_traced(tid):
+                self._forget(tid)
+        in_use = {visit.process for visit in self._visits.values()}
+        for pid, process in list(self._processes.items()):
+            is_surplus = len(self._processes) > MOST_HELPERS
+            if process not in in_use and (is_surplus or not process.is_current()):
+                self._processes.pop(pid).close()
+        helpers = (p.helper.process.pid for p in self._processes.values() if p.helper)
+        self.threads.take_census(own={os.getpid(), os.getppid(), *helpers})
+
+    def _interrupt_a_thread(self) -> None:
+        # A thread may run only briefly, so as little as possible comes between seeing it run and
+        # interrupting it. With one process, it is known beforehand which helper will be needed.
+        candidates, ready = self.threads.candidates, None
+        if len(self._processes) == 1 and all(t.pid in self._processes for t in candidates):
+            with suppress(IndexError, FileNotFoundError, ProcessLookupError):
+                ready = self._prepare(candidates[-1].pid, candidates[-1].tid)
+        choice = self.threads.choose(excluded=self._visits)
+        if not (choice and (weight := self.pacer.weigh(choice))):
+            return
+        tid = choice.thread.tid
+        process = ready or self._prepare(choice.thread.pid, tid)
+        if process and (ready or procfs.is_running(tid)):
+            visit = Visit(Tracee(tid), choice, weight, process, time.monotonic())
+            visit.task = self._visit(visit)
+            visit.tracee.seize()
+            try:
+                visit.tracee.interrupt()
+                self._visits[tid] = visit
+            except ProcessLookupError:
+                # It has executed a program meanwhile, and taken its leader's id. Only a thread
+                # that has stopped can be let go.
+                Tracee(process.pid).interrupt()
+
+    def _prepare(self, pid: int, tid: int) -> Process | None:
+        process = self._processes.get(pid)
+        if not (process and process.is_current()):
+            if process:
+                self._processes.pop(pid).close()
+            if not self.threads.is_wanted(tid):
+                return None
+            process = self._processes[pid] = Process(self._machine, pid, tid)
+        self._processes.move_to_end(pid)
+        try:
+            process.prepare(tid)
+        except HelperFailure:
+            process.dismiss_helper()
+            raise
+        return process
+
+    def _visit(self, visit: Visit) -> Task[None]:
         """Starts at the thread's first stop."""
-        machine = self._machine
+        machine, tracee, helper = self._machine, visit.tracee, visit.process.helper
         if tracee.stop != ptrace.INTERRUPTED and not tracee.signal:
             return
         registers = tracee.registers()
-        if not machine.is_steppable(registers):
-            raise CannotStep("the code is 32-bit, or steps itself")
+        if not machine.is_64_bit(registers):
+            self._losses["the code is 32-bit"] += 1
+            return
         if call := machine.returning_call(tracee, registers):
-            yield from syscalls.repair(machine, tracee, registers, call)
-        elif not tracee.signal and not tracee.must_leave:
-            with procfs.Memory(tracee.tid) as memory:
-                burst = Burst(machine, tracee, memory)
-                sample = yield from burst.take(
-                    registers[machine.PC], cpu, self._debug, self._call_stacks
-                )
-            if sample:
-                self._samples.append(sample)
+            visit.was_in_call = True
+            if not (yield from syscalls.repair(machine, tracee, registers, call)):
+                return
+        if helper and not tracee.signal and not tracee.must_leave:
+            scale = max(self._overhead, 1)
+            patience = min(ABANDON_SECONDS * scale / visit.choice.thread.share, LEAVING_SECONDS)
+            self._helper_seconds -= helper.cpu_seconds()
+            helper.look_ahead(tracee, BURST_SECONDS * scale, patience, self._call_stacks)
+            visit.has_looked_ahead = True
 
-    def _serve_round(self) -> None:
-        """Serves the interrupted threads, then lets the program run for its share of the time."""
-        due, has_held = time.monotonic() + self.pacer.next_gap(), False
-        while self._launcher.status is None and (left := due - time.monotonic()) > 0:
-            if self._serve_events(left):
-                due, has_held = time.monotonic() + self.pacer.next_gap(), True
-        self.pacer.end_round(has_held)
-
-    def _serve_events(self, timeout: float) -> bool:
-        """Handles stops and exits until none is waiting. True if that has held up a thread."""
-        started = time.monotonic()
-        event = self._launcher.next_event(timeout)
-        self.pacer.slept(time.monotonic() - started)
-        while event:
-            self._serve(*event)
-            event = self._launcher.next_event(0)
-        held, self._held = self._held, []
-        for tracee in held:
-            tracee.detach()
-        return bool(held)
-
-    def _serve(self, tid: int, status: int) -> None:
+    def _serve(self, timeout: float) -> None:
+        """Handles one stop or exit, if there is one in time."""
+        if not (event := self._program.next_event(timeout)):
+            return
+        tid, status = event
         if status >> 8 == ptrace.EXECUTED or not os.WIFSTOPPED(status):
             self._forget(tid)  # a thread that executes a program takes over its leader's id
-        if os.WIFSTOPPED(status):
-            tracee, visit = self._visits.get(tid) or (Tracee(tid), iter(()))
-            tracee.stopped(status)
-            try:
-                next(visit)
-                return
-            except CannotStep as refusal:
-                self._refusals[str(refusal)] += 1
-            except (StopIteration, OSError):  # done, or killed meanwhile
-                pass
+        if not os.WIFSTOPPED(status):
+            return
+        visit, noticed_at = self._visits.get(tid), time.monotonic()
+        tracee = visit.tracee if visit else Tracee(tid)
+        tracee.stopped(status)
+        failure = None
+        try:
+            next(visit.task if visit else iter(()))
+            return
+        except (StopIteration, OSError):  # done, or killed meanwhile
+            pass
+        except HelperFailure as error:
+            failure = error
+        tracee.detach()
+        if visit:
             self._forget(tid)
-            self._held.append(tracee)
+            self._conclude(visit, noticed_at, failure)
+
+    def _conclude(self, visit: Visit, noticed_at: float, failure: HelperFailure | None) -> None:
+        # A thread that waits for a CPU or runs in the kernel loses nothing before it stops.
+        was_prompt = visit.choice.running <= self._cpus and not visit.was_in_call
+        held_since = visit.interrupted_at if was_prompt else noticed_at
+        self.pacer.note_pause(time.monotonic() - held_since, visit.choice)
+        try:
+            if visit.has_looked_ahead:
+                self._collect(visit)
+        except HelperFailure as error:
+            failure = error
+        if failure:
+            self._losses[f"the helper failed: {failure}"] += 1
+            self._helper_seconds = 0.0
+            visit.process.dismiss_helper()
+
+    def _collect(self, visit: Visit) -> None:
+        process, helper = visit.process, visit.process.helper
+        assert helper
+        burst, code = helper.collect(), process.code
+        self._helper_seconds += helper.cpu_seconds()
+        # Time in the kernel says nothing about how often the code after it runs. But code between
+        # two calls that are close together is otherwise seen too rarely, its start above all.
+        if len(burst.branches) < 4 or (visit.was_in_call and burst.ending != Ending.SYSTEM_CALL):
+            return
+        with suppress(OSError):
+            process.read_mappings(visit.tracee.tid)
+        # Code that is not in the same mapping before and after may have been another file's.
+        bounds = process.code_bounds
+        if process.code is not code:
+            bounds = bounds_of(sorted(set(code) & set(process.code)))
+        if all_within(burst.branches, bounds) and all_within(burst.callers, bounds):
+            self._unwritten.append(Sample(process.pid, process.code, burst, visit.weight))
 
     def _forget(self, tid: int) -> None:
         if tid in self._visits:
-            with suppress(OSError):
-                self._visits.pop(tid)[1].close()
-
-    def _forget_lost_threads(self) -> None:
-        """No event tells of a leader that has ended alone, or of a thread replaced by exec."""
-        for tid in list(self._visits):
-            with suppress(OSError):
-                status = procfs.status(tid)
-                if status.tracer == os.getpid() and not status.is_zombie:
-                    continue
-            self._forget(tid)
+            self._visits.pop(tid).task.close()
 
     def _leave(self) -> None:
-        """Lets go of children that outlive the command."""
-        for tracee, _ in self._visits.values():
-            tracee.must_leave = True
-            if tracee.in_call:
-                with suppress(OSError):
-                    tracee.interrupt()
-        deadline = time.monotonic() + LEAVING_SECONDS
-        while self._visits and time.monotonic() < deadline:
-            self._serve_events(POLL_SECONDS)
-            self._forget_lost_threads()
+        """Lets every thread go. A transfer that is being completed gets some time first."""
+        for is_urgent in (False, True):
+            for visit in self._visits.values() if is_urgent else ():
+                visit.tracee.must_leave = True
+                if visit.tracee.in_call:
+                    with suppress(OSError):
+                        visit.tracee.interrupt()
+            deadline = time.monotonic() + LEAVING_SECONDS
+            while any(map(_is_traced, self._visits)) and time.monotonic() < deadline:
+                self._serve(POLL_SECONDS)
+        for process in self._processes.values():
+            process.close()
+
+
+def _is_traced(tid: int) -> bool:
+    with suppress(OSError):
+        status = procfs.status(tid)
+        return status.tracer == os.getpid() and not status.is_zombie
+    return False

@@ -30,7 +30,8 @@ Piece = tuple[int, int]
 """Address and size."""
 
 
-def repair(machine: Machine, tracee: Tracee, registers: list[int], call: Call) -> Task[None]:
+def repair(machine: Machine, tracee: Tracee, registers: list[int], call: Call) -> Task[bool]:
+    """True if the thread now goes on after the call, rather than making it again."""
     instruction = registers[machine.PC] - len(machine.CALL_INSTRUCTION)
     if call.result == -errno.EINTR and call.name != "close":  # which has closed all the same
         status = procfs.status(tracee.tid)
@@ -43,6 +44,7 @@ def repair(machine: Machine, tracee: Tracee, registers: list[int], call: Call) -
             machine, tracee, registers, instruction, call, pieces
         )
         tracee.set_registers(registers)
+    return call.result not in INTERRUPTIONS
 
 
 def _transfer(

@@ -2,41 +2,69 @@
 
 import re
 import subprocess
-import sys
+import time
 from collections import Counter
+from contextlib import contextmanager
 
-from tests.support import profgen, run, tool
+from tests.support import PROFGEN, profgen, run, tool
 
 MAPPING = re.compile(r"PERF_RECORD_MMAP2 \d+/\d+: \[(\w+)\((\w+)\) @ (\w+) [^]]*\]: \S+ (.*)")
-BRANCH = re.compile(r"(0x\w+)/(0x\w+)/")
 
 
 def record(output, *command, flags=(), **settings):
     return profgen("record", "--method=software", *flags, "-o", output, "--", *command, **settings)
 
 
-def record_without_breakpoints(output, *command):
-    """As on a hypervisor that ignores debug registers: threads run off, and then are stepped."""
-    script = (
-        "import sys, profgen.cli.main as cli, profgen.record.breakpoints as breakpoints;"
-        "breakpoints.ENABLED = 0; sys.exit(cli.console())"
-    )
-    flags = ["record", "--method=software", "--overhead=5000", "-o", output, "--"]
-    return subprocess.run(
-        [sys.executable, "-c", script, *flags, *command], capture_output=True, text=True, timeout=60
-    )
+@contextmanager
+def running(*command, **settings):
+    """A process of the test's own, killed at the end of the block."""
+    settings = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, **settings}
+    with subprocess.Popen(list(map(str, command)), **settings) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
-def samples(recording, binary):
-    """Each sample's branches, oldest first, as offsets in `binary`; None lies outside it."""
+@contextmanager
+def attached(output, pid, *flags, **settings):
+    """profgen's process, from the moment that it says it is recording."""
+    command = [*PROFGEN, "record", "--method=software", "-p", pid, "-o", output, *flags]
+    with running(*command, stderr=subprocess.PIPE, **settings) as recorder:
+        assert "recording in software" in (said := recorder.stderr.readline()), said
+        yield recorder
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+def weighted_samples(recording, binary):
+    """Each sample's weight, and its branches, oldest first, as offsets in `binary` or None."""
     start = size = offset = 0
+    weight = 1
     for line in recording.read_text().splitlines():
         if mapping := MAPPING.fullmatch(line):
             if mapping[4] == str(binary):
                 start, size, offset = (int(number, 16) for number in mapping.groups()[:3])
-        elif found := BRANCH.findall(line):
-            places = [[int(address, 16) - start for address in pair] for pair in reversed(found)]
-            yield [tuple(p + offset if 0 <= p < size else None for p in pair) for pair in places]
+        elif line.isdigit():
+            weight = int(line)
+        elif entries := line.split("/-/-/-/0")[:-1]:
+            entries[0] = " " + entries[0].split()[-1]
+            offsets = {}
+            for entry in set(entries):
+                places = (int(address, 16) - start for address in entry.split("/"))
+                offsets[entry] = tuple(p + offset if 0 <= p < size else None for p in places)
+            yield weight, [offsets[entry] for entry in reversed(entries)]
+            weight = 1
+
+
+def samples(recording, binary):
+    return (branches for _, branches in weighted_samples(recording, binary))
 
 
 def disassembly(binary):
@@ -52,5 +80,9 @@ def disassembly(binary):
 
 def branches_by_function(recording, binary):
     code = disassembly(binary)
-    sources = (source for sample in samples(recording, binary) for source, _ in sample)
-    return Counter(code[source][0] for source in sources if source is not None)
+    counts = Counter()
+    for weight, branches in weighted_samples(recording, binary):
+        for (source, _), times in Counter(branches).items():
+            if source is not None:
+                counts[code[source][0]] += weight * times
+    return counts

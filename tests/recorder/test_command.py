@@ -1,24 +1,14 @@
-"""The command line of `profgen record`, and its choice of method."""
+"""The command line of `profgen record`."""
 
-import os
+import math
+import re
 import subprocess
 
 import pytest
 
-from profgen.cli.main import main
-from profgen.recorder import hardware
-from tests.recorder.recordings import record
+from profgen.recorder.recording import Outcome, Settings, advice
+from tests.recorder.recordings import branches_by_function, record, running
 from tests.support import PROFGEN, profgen
-
-SCRIPT = "PERF_RECORD_MMAP2 1/1: [0x1000(0x1000) @ 0 0:0 0 0]: r-xp /0x\n 10 0x1/0x2/P/-/-/0\n"
-FAKE_PERF = f"""#!/bin/sh
-echo "$*" >> "$0.log"
-[ -e "$0.refuses" ] && echo 'No permission to enable the event.' >&2 && exit 255
-[ "$1" = script ] && exec printf '{SCRIPT}'
-while [ "$1" != -- ]; do shift; done
-shift
-exec "$@"
-"""
 
 
 @pytest.mark.parametrize(
@@ -30,6 +20,11 @@ exec "$@"
         (["--overhead=0", "--", "true"], "--overhead takes a percentage"),
         (["--overhead=nan", "--", "true"], "--overhead takes a percentage"),
         (["--overhead=much", "--", "true"], "invalid percentage"),
+        (["-p", "1", "--", "true"], "-p does not go with a command"),
+        (["-p", ""], "invalid pids"),
+        (["-p", "99999999"], "no process 99999999 is running"),
+        (["--duration=0", "--", "true"], "invalid duration"),
+        (["--duration=nan", "--", "true"], "invalid duration"),
         (["-o", "no/perf.txt", "--", "touch", "ran"], "create its folder"),
     ],
 )
@@ -61,51 +56,45 @@ def test_forbidden_ptrace_is_named_before_the_command_runs(built, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.fixture
-def machine(tmp_path, monkeypatch):
-    """Stands in for perf and for the kernel's description of the processor."""
-    (tmp_path / "perf").write_text(FAKE_PERF)
-    (tmp_path / "perf").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-    monkeypatch.setattr(hardware, "CPU_INFO", tmp_path / "cpuinfo")
-    monkeypatch.setattr(hardware, "EVENT_SOURCES", tmp_path)
-    monkeypatch.setattr("profgen.recorder.launch._own_environment", lambda: os.environb)
-    monkeypatch.chdir(tmp_path)
+def test_only_the_named_executable_is_sampled(built, tmp_path):
+    wanted, other, recording = built("behaviours"), built("proportions"), tmp_path / "perf.txt"
+    script = '"$1" 4000000000 & "$0" third; kill $!'
+    for name in (wanted.name, wanted):
+        done = record(recording, "sh", "-c", script, wanted, other, flags=["--only", name])
+        assert done.returncode == 0 and branches_by_function(recording, wanted)["third_worker"]
+        assert str(other) not in recording.read_text()
 
-    def describe(cpuinfo, source="cpu", depth=0):
-        (tmp_path / "cpuinfo").write_text(cpuinfo)
-        (tmp_path / source / "caps").mkdir(parents=True)
-        (tmp_path / source / "caps/branches").write_text(f"{depth}\n")
 
-    return describe
+def test_a_name_that_matches_nothing_gets_the_names_that_ran(built, tmp_path):
+    done = record(tmp_path / "perf.txt", built("behaviours"), "third", flags=["--only=behaviors"])
+    assert re.search("no process ran behaviors; give --only one of .*behaviours", done.stderr)
+
+
+def test_the_output_takes_profgens_pid(tmp_path):
+    with running(*PROFGEN, "record", "-o", tmp_path / "perf-%p.txt", "--", "true") as recorder:
+        assert recorder.wait() == 0
+    assert [path.name for path in tmp_path.iterdir()] == [f"perf-{recorder.pid}.txt"]
+
+
+def test_a_command_outlives_the_duration(tmp_path):
+    script = "until [ -e perf.txt ]; do sleep 0.02; done; exit 5"
+    done = record("perf.txt", "sh", "-c", script, flags=["--duration=0.1"], cwd=tmp_path)
+    assert done.returncode == 5
 
 
 @pytest.mark.parametrize(
-    ("description", "name", "event"),
+    ("samples", "is_attached", "in_software", "remedy"),
     [
-        (("vendor_id : GenuineIntel", "cpu_core", 32), "Intel LBR", "br_inst_retired.near_taken"),
-        (("flags : ibrs brs", "cpu", 16), "AMD BRS", "ex_ret_brn_tkn"),
-        (("flags : amd_lbr_v2", "cpu", 16), "AMD LbrExtV2", "ex_ret_brn_tkn"),
-        (("CPU implementer : 0x41", "armv8_pmuv3_0", 64), "Arm BRBE", "br_retired"),
+        (150, True, True, "record with --duration=12, or use --overhead=7"),
+        (150, False, True, "record a workload that runs for 12 s, or use --overhead=6"),
+        (5, True, True, "record with --duration=360"),
+        (500, True, False, "record with --duration=12"),
+        (0, True, True, "attach while the process is busy, with --duration=60 or more"),
     ],
 )
-def test_hardware_is_used_through_perf(machine, tmp_path, capsys, description, name, event):
-    machine(*description)
-    assert main(["record", "-g", "--", "sh", "-c", "exit 3"]) == 3
-    messages = capsys.readouterr().err
-    assert name in messages and "wrote 1 samples" in messages
-    assert (tmp_path / "perf.txt").read_text() == SCRIPT
-    _, recording, converting = (tmp_path / "perf.log").read_text().splitlines()
-    assert f" -e {event}:u -b " in recording and " --call-graph fp " in recording
-    assert converting.startswith("script --show-mmap-events -F ip,brstack ")
-
-
-@pytest.mark.parametrize(
-    ("cpuinfo", "message"),
-    [("flags : ibrs", "no branch-sampling hardware"), ("flags : brs", "No permission")],
-)
-def test_unusable_hardware(machine, tmp_path, capsys, cpuinfo, message):
-    machine(cpuinfo)
-    (tmp_path / "perf.refuses").touch()
-    assert main(["record", "--method=hardware", "--", "true"]) == 1
-    assert message in capsys.readouterr().err
+def test_advice_would_give_half_as_much_again_as_is_enough(
+    samples, is_attached, in_software, remedy
+):
+    settings = Settings("perf.txt", False, overhead=0.02, duration=math.inf, only=[])
+    said = advice(Outcome(samples, 4.0, ""), settings, is_attached, in_software)
+    assert said.endswith(f"; {remedy}")

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.recorder.recordings import branches_by_function, record, record_without_breakpoints
+from tests.recorder.recordings import attached, branches_by_function, record, running
 from tests.support import PROFGEN
 
 # Each with the functions that must have been sampled.
@@ -25,6 +25,7 @@ BEHAVIOURS = {
     "faults": [],
     "blocked_trap": ["work"],
     "ignored_trap": ["work"],
+    "ignored_trap_with_threads": ["work", "first_worker"],
     "job_control": [],
     "sleeping_calls": [],
     "child_ends_during_wait": [],
@@ -36,26 +37,33 @@ BEHAVIOURS = {
 }
 
 
-@pytest.mark.parametrize("name", BEHAVIOURS)
-def test_same_output_and_status(built, tmp_path, name):
-    program, recording = built("behaviours"), tmp_path / "perf.txt"
-    alone = subprocess.run([program, name], capture_output=True, text=True, cwd=tmp_path)
+@pytest.fixture(scope="module", params=BEHAVIOURS)
+def behaviour(request, built, tmp_path_factory):
+    """Its name, and its output and status without a recorder."""
+    name, folder = request.param, tmp_path_factory.mktemp("alone")
+    alone = subprocess.run([built("behaviours"), name], capture_output=True, text=True, cwd=folder)
     assert alone.returncode == (-signal.SIGABRT if name == "crash" else 0), alone.stdout
-    recorded = record(recording, program, name, flags=["--overhead=5000"], cwd=tmp_path)
-    assert (recorded.stdout, recorded.returncode) == (alone.stdout, alone.returncode)
+    return name, (alone.stdout, alone.returncode)
+
+
+def test_same_output_and_status_when_launched(built, tmp_path, behaviour):
+    program, recording, (name, alone) = built("behaviours"), tmp_path / "perf.txt", behaviour
+    recorded = record(recording, program, name, flags=["--overhead=500"], cwd=tmp_path)
+    assert (recorded.stdout, recorded.returncode) == alone
     assert set(BEHAVIOURS[name]) <= set(branches_by_function(recording, program))
 
 
-@pytest.mark.parametrize("name", ["trap_flag", "ignored_trap", "faults", "timer_signals"])
-def test_where_breakpoints_do_not_work(built, tmp_path, name):
-    done = record_without_breakpoints(tmp_path / "perf.txt", built("behaviours"), name)
-    assert (done.stdout, done.returncode) == ("done\n", 0)
-
-
-def test_threads_that_ignore_sigtrap_are_left_alone(built, tmp_path):
-    done = record(tmp_path / "perf.txt", built("behaviours"), "ignored_trap_with_threads")
-    assert (done.stdout, done.returncode) == ("done\n", 0)
-    assert "several threads ignores SIGTRAP" in done.stderr
+def test_same_output_and_status_when_attached(built, tmp_path, behaviour):
+    program, recording, (name, alone) = built("behaviours"), tmp_path / "perf.txt", behaviour
+    with (
+        running("sh", "-c", 'read go; exec "$0" "$1"', program, name, cwd=tmp_path) as process,
+        attached(recording, process.pid, "--overhead=500") as recorder,
+    ):
+        assert (process.communicate("\n", timeout=60)[0], process.returncode) == alone
+        assert recorder.wait(timeout=30) == 0
+    # An orphan is found only if its parent lives long enough to be seen.
+    expected = set() if name == "orphan" else set(BEHAVIOURS[name])
+    assert expected <= set(branches_by_function(recording, program))
 
 
 def test_library_loaded_late(built, tmp_path):

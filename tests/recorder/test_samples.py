@@ -7,18 +7,17 @@ import sys
 
 import pytest
 
-from tests.recorder.recordings import disassembly, record, record_without_breakpoints, samples
+from tests.recorder.recordings import disassembly, record, samples
 from tests.support import TOOLS, llvm, run, tool
 
 TRANSFER = re.compile(r"(bnd |notrack )?(j\w+|call|ret|b|bl|br|blr|b\.\w+|[ct]bn?z)\b")
 ALWAYS_TAKEN = re.compile(r"(bnd |notrack )?(jmp|call|ret|b|bl|br|blr)(\s|$)")
 
 
-@pytest.mark.parametrize("recorder", [record, record_without_breakpoints])
 @pytest.mark.parametrize("name", ["timer_signals", "string_instructions", "processes"])
-def test_only_branches_are_recorded_and_none_is_missed(built, tmp_path, name, recorder):
+def test_only_branches_are_recorded_and_none_is_missed(built, tmp_path, name):
     program, recording = built("behaviours"), tmp_path / "perf.txt"
-    assert recorder(recording, program, name).returncode == 0
+    assert record(recording, program, name).returncode == 0
     code = disassembly(program)
     ranges = {
         (start, end)

@@ -1,0 +1,113 @@
+"""Records a program by either method, and says what came of it."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from typing import BinaryIO, NamedTuple
+
+from profgen.base.files import open_output
+from profgen.recorder import hardware
+from profgen.recorder.attach import Attachment
+from profgen.recorder.program import Program
+from profgen.recorder.script import ScriptWriter
+from profgen.recorder.software import Sampler
+
+# A sample has up to 32 branches in hardware, and thousands in software.
+ENOUGH_IN_HARDWARE, ENOUGH_IN_SOFTWARE = 1000, 300
+ADVICE_MARGIN = 1.5
+HIGHEST_ADVISED_OVERHEAD = 1.0  # beyond it, the number of samples grows little
+PERF_DATA_SUFFIX = ".data"
+
+log = logging.getLogger("profgen")
+
+
+class Settings(NamedTuple):
+    output: str
+    call_stacks: bool
+    overhead: float
+    """The time that the program may lose, over the time that it runs."""
+    duration: float
+    only: Sequence[str]
+
+
+class Outcome(NamedTuple):
+    samples: int
+    seconds: float
+    details: str
+    passed_over: Sequence[str] = ()
+    """The executables that ran, if `only` matched none of them."""
+
+
+def record(program: Program, facility: hardware.Facility | None, settings: Settings) -> None:
+    """Without a facility, in software."""
+    with open_output(settings.output) as output:
+        if facility:
+            outcome = _in_hardware(program, facility, settings, output)
+        else:
+            outcome = _in_software(program, settings, output)
+    log.info("wrote %d samples to %s (%s)", outcome.samples, settings.output, outcome.details)
+    if outcome.samples < (ENOUGH_IN_HARDWARE if facility else ENOUGH_IN_SOFTWARE):
+        is_attached = isinstance(program, Attachment)
+        log.warning("%s", advice(outcome, settings, is_attached, in_software=not facility))
+
+
+def _in_hardware(
+    program: Program, facility: hardware.Facility, settings: Settings, output: BinaryIO
+) -> Outcome:
+    if settings.only:
+        log.warning("--only has no effect in hardware, where every process is sampled")
+    with hardware.attached_perf(program.perf_targets(), facility, settings.call_stacks) as perf:
+        program.start()
+        started = time.monotonic()
+        perf.follow(program, settings.duration)
+        seconds = time.monotonic() - started
+        is_data = settings.output.endswith(PERF_DATA_SUFFIX)
+        samples = perf.write_data(output) if is_data else perf.write_text(output)
+    return Outcome(samples, seconds, f"one in {hardware.PERIOD} branches; slowdown not measured")
+
+
+def _in_software(program: Program, settings: Settings, output: BinaryIO) -> Outcome:
+    if settings.output.endswith(PERF_DATA_SUFFIX):
+        log.warning("%s will hold text: only hardware recording gives perf.data", settings.output)
+    program.start()
+    started = time.monotonic()
+    sampler = Sampler(program, settings.overhead, settings.call_stacks, settings.only)
+    sampler.run(ScriptWriter(output, settings.call_stacks).write, settings.duration)
+    details = f"{sampler.branches} branches; slowdown about {sampler.pacer.slowdown():.2f}x"
+    if pauses := sorted(sampler.pacer.pauses):
+        details += f"; 99% of pauses within {1e3 * pauses[len(pauses) * 99 // 100]:.1f} ms"
+    threads = sampler.threads
+    passed_over = [] if threads.has_matched else sorted(filter(None, threads.passed_over))
+    return Outcome(sampler.samples, time.monotonic() - started, details, passed_over)
+
+
+def advice(outcome: Outcome, settings: Settings, is_attached: bool, in_software: bool) -> str:
+    """What would give enough samples, at the rate that this recording had."""
+    if outcome.passed_over:
+        seen = ", ".join(outcome.passed_over[:8])
+        return f"no process ran {' or '.join(settings.only)}; give --only one of these: {seen}"
+    if not outcome.samples:
+        remedy = (
+            "attach while the process is busy, with --duration=60 or more"
+            if is_attached
+            else "record a workload that computes for a second or more, or raise --overhead"
+        )
+        return f"no samples were taken; {remedy}"
+    enough = ENOUGH_IN_SOFTWARE if in_software else ENOUGH_IN_HARDWARE
+    factor = ADVICE_MARGIN * enough / outcome.samples
+    seconds = math.ceil(outcome.seconds * factor)
+    if is_attached or outcome.seconds >= settings.duration:
+        remedy = f"record with --duration={seconds}"
+    else:
+        remedy = f"record a workload that runs for {seconds} s"
+    # At an overhead of h, bursts take h / (1 + h) of the time, and a command runs 1 + h as long.
+    overhead = settings.overhead * factor
+    if is_attached:
+        share = overhead / (1 + settings.overhead)
+        overhead = share / (1 - share) if share < 1 else math.inf
+    if in_software and overhead <= HIGHEST_ADVISED_OVERHEAD:
+        remedy += f", or use --overhead={math.ceil(100 * overhead)}"
+    return f"too few samples for a good profile; {remedy}"
