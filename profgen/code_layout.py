@@ -17,7 +17,7 @@ from profgen.layout.functions import LinkedFunctions
 from profgen.options import Options
 from profgen.pipeline import list_sources
 from profgen.trace.counters import Counters
-from profgen.trace.fleet.reduction import read_all
+from profgen.trace.inputs import read_all
 from profgen.trace.tally import Outcome
 from profgen.trace.target import Target
 from symbolizer.binary import Binary

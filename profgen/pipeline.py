@@ -17,8 +17,8 @@ from profgen.model.sample import SampleProfile
 from profgen.options import Options
 from profgen.profile import Profile, load, model_of
 from profgen.trace.counters import Counters
-from profgen.trace.fleet.reduction import read_all
-from profgen.trace.reading import Source
+from profgen.trace.inputs import read_all
+from profgen.trace.reading import Input
 from profgen.trace.saved_counters import address_base, format_counters
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
@@ -67,14 +67,14 @@ def open_binary(path: PathLike, options: Options) -> Binary:
     )
 
 
-def list_sources(recordings: Iterable[InputSpec], saved: Iterable[InputSpec]) -> list[Source]:
-    return [Source(*found) for found in expand_inputs(recordings)] + [
-        Source(*found, is_saved_counters=True) for found in expand_inputs(saved)
+def list_sources(recordings: Iterable[InputSpec], saved: Iterable[InputSpec]) -> list[Input]:
+    return [Input(*found) for found in expand_inputs(recordings)] + [
+        Input(*found, is_saved_counters=True) for found in expand_inputs(saved)
     ]
 
 
 def save_counters(
-    binary: Binary, sources: list[Source], options: Options
+    binary: Binary, sources: list[Input], options: Options
 ) -> tuple[bytes, dict[str, Any]]:
     """The text that --skip-symbolization writes, and the run summary."""
     selection, account = _read(binary, sources, options, None)
@@ -90,7 +90,7 @@ def save_counters(
 
 
 def _read(
-    binary: Binary, sources: list[Source], options: Options, executor: Executor | None
+    binary: Binary, sources: list[Input], options: Options, executor: Executor | None
 ) -> tuple[Selection, Account]:
     if not sources:
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
@@ -104,7 +104,7 @@ def _read(
 
 
 def _from_samples(
-    binary: Binary, sources: list[Source], options: Options, executor: Executor | None
+    binary: Binary, sources: list[Input], options: Options, executor: Executor | None
 ) -> Profile:
     selection, account = _read(binary, sources, options, executor)
     profile = count_profile(selection, binary, options)

@@ -3,36 +3,57 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from profgen.base.arrays import rows
 from profgen.base.errors import ProfgenError
+from profgen.trace.batch import Batch, Names
+from profgen.trace.chunks import Pace
 from profgen.trace.formats import deliver_samples
+from profgen.trace.mappings.address_space import Processes
+from profgen.trace.mappings.changes import Change
 from profgen.trace.mappings.matching import plain_path
-from profgen.trace.mappings.processes import Processes
 from profgen.trace.sinks.page_counter import PageCounter
-from profgen.trace.tally import Oddity
+from profgen.trace.tally import WarningKind
 
 UNKNOWN = "[unknown]"
 
 
+class _PageSink:
+    """Counts samples by page, on one thread. Pages are looked up once all changes are known."""
+
+    def __init__(self) -> None:
+        self.events, self.files = Names(), Names()
+        self.processes, self.counter = Processes(), PageCounter()
+
+    def apply(self, change: Change) -> None:
+        self.processes.apply(change)
+
+    def place(self, batch: Batch) -> None:
+        """Nothing depends on the order of samples."""
+
+    def new_counter(self) -> Callable[[Batch], None]:
+        return self.counter.count
+
+
 def take_census(name: str, head: bytes, stream: BinaryIO) -> dict[str, Any]:
     """`head` has been read from `stream` already."""
-    counter, processes = PageCounter(), Processes()
-    tally = deliver_samples(name, head, stream, counter, processes.apply)
-    by_event, by_file, by_page = counter.results()
+    sink = _PageSink()
+    tally = deliver_samples(name, head, stream, sink, Pace())
+    by_event, by_file, by_page = sink.counter.results()
     samples = int(by_event[2].sum()) + tally.samples
-    if not samples and Oddity.UNREADABLE_LINES in tally.oddities:
+    if not samples and WarningKind.UNREADABLE_LINES in tally.warnings:
         raise ProfgenError(f"{name}: no samples; is it a perf recording?")
-    event_names = [UNKNOWN, *counter.events.names]
+    event_names = [UNKNOWN, *sink.events.names]
     by_name = Counter({event_names[event]: count for event, _, count in rows(by_event)})
     binaries: Counter[tuple[str, str]] = Counter()
     for moment, page, count in rows(by_page):
         epoch, task = divmod(moment, 2**32)
-        if region := processes.region_at(task - 1 if task else None, page, epoch):
+        if region := sink.processes.code_at(task - 1 if task else None, page, epoch):
             binaries[plain_path(region.path), region.build_id] += count
     for file, _, count in rows(by_file):
-        file_path = plain_path(counter.files.names[file])
+        file_path = plain_path(sink.files.names[file])
         binaries[next((key for key in binaries if key[0] == file_path), (file_path, ""))] += count
     binaries[UNKNOWN, ""] += samples - binaries.total()
     return {

@@ -70,6 +70,8 @@ class SavedKey:
 
 @dataclass
 class Counters:
+    """All that a profile needs of one or more recordings."""
+
     ranges: Pairs = field(default_factory=Pairs.empty)  # first and last instruction
     branches: Pairs = field(default_factory=Pairs.empty)  # source and target
     hits: Pairs = field(default_factory=Pairs.empty)  # samples without branches: the address, twice
@@ -87,8 +89,7 @@ class Counters:
     def total(self) -> float:
         return sum(table.total for table in self.tables)
 
-    def weighted(self, weight: int, name: str) -> Counters:
-        _check_total(self.total * weight, name)
+    def weighted(self, weight: int) -> Counters:
         ranges, branches, hits = (t._replace(counts=t.counts * weight) for t in self.tables)
         return Counters(ranges, branches, hits, self.contexts, self.tally)
 
@@ -107,15 +108,24 @@ class CounterSum:
     """Adds counters up, in any order, at a cost that follows each addend's size."""
 
     def __init__(self) -> None:
+        self._only: Counters | None = None  # the first addend, until there is a second
+        self._addends = 0
         self._numbers = {context: n for n, context in enumerate(Counters().contexts)}
         self._parts: list[tuple[Pairs, ...]] = []  # the first has the earlier ones merged into it
         self._first_rows = self._later_rows = 0
-        self._total = 0.0
         self._tally = Tally()
 
     def add(self, counters: Counters) -> None:
-        self._total += counters.total
-        _check_total(self._total, "the inputs together")
+        self._addends += 1
+        if self._addends == 1:
+            self._only = counters
+            return
+        if self._only:
+            self._append(self._only)
+            self._only = None
+        self._append(counters)
+
+    def _append(self, counters: Counters) -> None:
         self._tally += counters.tally
         numbers, renumbered = self._numbers, [NO_STACK, EMPTY_CONTEXT]
         for parent, call in counters.contexts[FIRST_CALL:]:
@@ -127,6 +137,8 @@ class CounterSum:
             self._merge()
 
     def result(self) -> Counters:
+        if self._only:
+            return self._only
         self._merge()
         ranges, branches, hits = self._parts[0]
         return Counters(ranges, branches, hits, list(self._numbers), self._tally)
@@ -139,6 +151,6 @@ class CounterSum:
             self._first_rows = sum(table.size for table in merged)
 
 
-def _check_total(total: float, name: str) -> None:
+def check_total(total: float, name: str) -> None:
     if total >= MAX_TOTAL:
         raise ProfgenError(f"{name}: counts add up to more than 2^48; use smaller weights")

@@ -2,45 +2,35 @@
 
 from __future__ import annotations
 
-import io
-import shutil
-import tempfile
-from collections.abc import Callable
-from typing import BinaryIO, cast
+from typing import BinaryIO
 
 from profgen.base.errors import ProfgenError
-from profgen.base.file_kinds import PERF_DATA_KINDS, FileKind, file_kind
-from profgen.trace.mappings.events import Event
-from profgen.trace.perf_script.reader import ScriptReader
+from profgen.base.file_kinds import FileKind, advice_for, file_kind
+from profgen.trace.chunks import Pace, is_plain_file
+from profgen.trace.perf_script.reader import PRINT_COMMAND, read_script
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Tally
 
 
-def deliver_samples(
-    name: str,
-    head: bytes,
-    stream: BinaryIO,
-    sink: Sink,
-    on_event: Callable[[Event], None],
-    advance: Callable[[int], None] = lambda _: None,
-) -> Tally:
-    """`head` has been read from `stream` already. The result says what was odd about the file."""
+def deliver_samples(name: str, head: bytes, stream: BinaryIO, sink: Sink, pace: Pace) -> Tally:
+    """`head` has been read from `stream` already. The result has the warnings about the file."""
     kind = file_kind(head)
-    if kind not in PERF_DATA_KINDS:
-        return ScriptReader(name, sink, on_event).read(
-            head, cast(io.BufferedIOBase, stream), advance
-        )
+    if kind is FileKind.UTF16_TEXT:
+        raise ProfgenError(f"{name}: {advice_for(kind)}")
     if kind is FileKind.FOREIGN_PERF_DATA:
         raise ProfgenError(
-            f"{name}: big-endian or very old perf.data; "
-            "convert it with `perf script --show-mmap-events -F pid,ip,brstack`"
+            f"{name}: big-endian or very old perf.data; convert it with {PRINT_COMMAND}"
         )
-    from profgen.trace.perf_data.reader import DataReader
+    if kind is not FileKind.PERF_DATA:
+        return read_script(name, head, stream, sink, pace)
+    from profgen.trace.perf_data.reader import read_data
 
-    reader = DataReader(name, sink, on_event)
-    if isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable():
-        return reader.read(stream, advance)
+    if is_plain_file(stream):
+        return read_data(name, stream, sink, pace)
+    import shutil
+    import tempfile
+
     with tempfile.TemporaryFile() as copy:  # it is read twice
         copy.write(head)
         shutil.copyfileobj(stream, copy)
-        return reader.read(copy, advance)
+        return read_data(name, copy, sink, pace)

@@ -1,93 +1,116 @@
-"""One pass over a recording: sets up the kernels, and turns their tables into Counters."""
+"""The sink that counts a recording's samples in the binary.
+
+Samples are counted apart by *channel*: their event, and their bias if that is only a guess. What
+was counted under a guess is kept if it turns out to fit the binary.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
-from typing import BinaryIO
+from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import U64, rows
+from profgen.base.arrays import rows
 from profgen.options import Options
-from profgen.trace.counters import FIRST_CALL, Counters, Pairs
-from profgen.trace.formats import deliver_samples
-from profgen.trace.mappings.address_space import AddressSpace
+from profgen.trace.batch import Batch, Names
+from profgen.trace.counters import Counters, CounterSum
+from profgen.trace.events import UNNAMED, CountersByEvent, is_wanted
+from profgen.trace.instruction_index import InstructionIndex
+from profgen.trace.legs import Evidence, counters_of, evidence_of
+from profgen.trace.mappings.binary_map import BinaryMap
+from profgen.trace.mappings.changes import Change
 from profgen.trace.mappings.matching import BinaryMatcher
 from profgen.trace.mappings.relocator import Relocator
+from profgen.trace.mismatch import Findings, is_copy_of_code
 from profgen.trace.sinks.sample_counter import SampleCounter
-from profgen.trace.sites import Sites
-from profgen.trace.tally import Outcome
+from profgen.trace.tally import Outcome, Tally
 from profgen.trace.target import Target
 
-_EVENT_SHIFT = 40  # in the first row of Results.hits
-_TIME_LIKE_EVENTS = ("cycles", "cpu-clock", "task-clock", "instructions")
+
+class _Channel(NamedTuple):
+    event: str
+    guessed_bias: int | None
 
 
 class Scan:
-    """The counters of a recording, with the evidence on whether it belongs to the binary."""
-
-    def __init__(
-        self,
-        name: str,
-        head: bytes,
-        stream: BinaryIO,
-        target: Target,
-        options: Options,
-        advance: Callable[[int], None],
-    ) -> None:
+    def __init__(self, target: Target, options: Options) -> None:
+        self.events, self.files = Names(), Names()
+        self._target, self._options = target, options
+        self._channels: dict[_Channel, int] = {}
+        self._counters: list[dict[int, SampleCounter]] = []  # each thread's, by channel
         starts, ends = target.code.bounds
         matcher = BinaryMatcher(target.layout, target.real_path, options)
-        self.space = AddressSpace(matcher, int(starts[0]), int(ends[-1]))
-        sites = Sites(target.code, target.function_starts)
-        counter = SampleCounter(sites, _event_filter(options.event), options.ignore_stack_samples)
-        counter.for_layout = target.for_layout
+        self._map = BinaryMap(matcher, int(starts[0]), int(ends[-1]))
         code = [(s.offset, s.file_size, s.address) for s in target.layout.segments if s.executable]
-        file_ranges = np.array(code, np.uint64).reshape(-1, 3)
-        self.relocator = Relocator(self.space, sites, counter.files.names, file_ranges)
-        counter.relocate_with(self.relocator)
-
-        tally = deliver_samples(name, head, stream, counter, self.space.apply, advance)
-        self.results = results = counter.results()
-        tally.callerless = results["callerless"]
-        self.events = ["", *counter.events.names]
-        hit_events = results["hits"][0] >> _EVENT_SHIFT
-        timers = self._timer_events(hit_events, results["hits"][2])
-        outcomes = list(Outcome)
-        for event, number, count in rows(results["outcomes"]):
-            is_spare = outcomes[number] is Outcome.TIMER and event not in timers
-            outcome = Outcome.OTHER_EVENT if is_spare else outcomes[number]
-            tally.outcomes[self.events[event], outcome] += count
-        contexts, addresses, counts = results["hits"][:, np.isin(hit_events, timers)]
-        self.counters = Counters(
-            _pairs(results["run_counts"], results["runs"]),
-            _pairs(results["edge_counts"], results["edges"]),
-            Pairs.of(contexts % (1 << _EVENT_SHIFT), addresses, addresses, counts),
-            tally=tally,
+        # The two functions do not refer to this object, so its memory is freed with it.
+        events, channels = self.events, self._channels
+        self._relocator = Relocator(
+            self._map,
+            self._new_index(),
+            self.files.names,
+            np.array(code, np.uint64).reshape(-1, 3),
+            lambda event: is_wanted(_name(events, event), options.event),
+            lambda event, bias: channels.setdefault(
+                _Channel(_name(events, event), bias), len(channels)
+            ),
         )
-        self.counters.contexts += rows(results["contexts"][:, FIRST_CALL:])
 
-    def _timer_events(self, events: U64, counts: U64) -> list[int]:
-        """Samples of different events do not add up, unless each kind of core has its own."""
-        totals = Counter({int(e): int(counts[events == e].sum()) for e in set(events.tolist())})
-        for word in _TIME_LIKE_EVENTS:
-            if chosen := [event for event in totals if word in self.events[event]]:
-                return chosen
-        return [event for event, _ in totals.most_common(1)]
+    def apply(self, change: Change) -> None:
+        self._map.apply(change)
+
+    def place(self, batch: Batch) -> None:
+        self._relocator.place(batch)
+
+    def new_counter(self) -> Callable[[Batch], None]:
+        index, ignore_stacks = self._new_index(), self._options.ignore_stack_samples
+        counters: dict[int, SampleCounter] = {}
+        self._counters.append(counters)
+
+        def count(batch: Batch) -> None:
+            for channel in batch.channels:
+                if channel not in counters:
+                    counters[channel] = SampleCounter(index, ignore_stacks, self._target.for_layout)
+                counters[channel].count(batch, channel)
+
+        return count
+
+    def results(self, tally: Tally) -> tuple[CountersByEvent, Findings]:
+        """Ends the scan. `tally` is the reader's."""
+        outcomes = list(Outcome)
+        for event, outcome, count in rows(self._relocator.dropped_samples()):
+            tally.outcomes[_name(self.events, event - 1), outcomes[outcome]] += count
+        sums: defaultdict[str, CounterSum] = defaultdict(CounterSum)
+        evidence, moved = Evidence(), 0
+        for channel, number in self._channels.items():
+            counters, own_evidence = self._add_threads(number, channel.event)
+            if channel.guessed_bias is not None:
+                if not is_copy_of_code(counters, own_evidence, self._target.code):
+                    tally.outcomes[channel.event, Outcome.OUTSIDE] += counters.tally.samples
+                    continue
+                moved += counters.tally.samples
+            sums[channel.event].add(counters)
+            evidence += own_evidence
+        by_event = {UNNAMED: Counters()} | {event: each.result() for event, each in sums.items()}
+        by_event[UNNAMED].tally += tally
+        contested, frames = self._relocator.contested, self._relocator.guessed_frames()
+        return by_event, Findings(self._map, evidence, moved, contested, *frames)
+
+    def _add_threads(self, channel: int, event: str) -> tuple[Counters, Evidence]:
+        total, evidence = CounterSum(), Evidence()
+        for counters in self._counters:
+            if channel in counters:
+                results = counters.pop(channel).results()
+                total.add(counters_of(results, event, self._target.for_layout))
+                evidence += evidence_of(results)
+        return total.result(), evidence
+
+    def _new_index(self) -> InstructionIndex:
+        target = self._target
+        is_kernel = self._options.kernel or target.layout.preferred_base >= 2**63
+        return InstructionIndex(target.code, target.function_starts, is_kernel)
 
 
-def _pairs(counted: U64, pairs: U64) -> Pairs:
-    contexts, numbers, counts = counted
-    return Pairs.of(contexts, pairs[0][numbers], pairs[1][numbers], counts)
-
-
-def _event_filter(wanted: str | None) -> Callable[[str | None], bool]:
-    """`cycles` also stands for `cycles:u` and `cpu_core/cycles/P`."""
-
-    def is_wanted(name: str | None) -> bool:
-        if wanted is None or name is None:
-            return wanted is None
-        parts = (name, *name.split("/"))
-        return wanted in (*parts, *(part.rpartition(":")[0] for part in parts))
-
-    return is_wanted
+def _name(events: Names, number: int) -> str:
+    return UNNAMED if number < 0 else events.names[number]

@@ -1,4 +1,4 @@
-"""What became of each sample, and what was odd about the input."""
+"""What became of each sample, and what to warn of."""
 
 from __future__ import annotations
 
@@ -8,7 +8,10 @@ from enum import Enum, auto
 
 
 class Outcome(Enum):
-    """The first nine are in the order of sample_counter.pyx. A value is a reason to drop."""
+    """What became of a sample. The value is the reason that a run gives for dropping it.
+
+    All but the last are in the order of batch.pxd.
+    """
 
     FLAT = "no call stack"
     STACKED = "branches with a call stack"
@@ -25,7 +28,9 @@ class Outcome(Enum):
 USABLE = (Outcome.FLAT, Outcome.STACKED, Outcome.TIMER)
 
 
-class Oddity(Enum):
+class WarningKind(Enum):
+    """Something that is wrong with an input, but leaves it usable. accounting.py has the words."""
+
     CUT = auto()
     UNREADABLE_LINES = auto()
     NO_SAMPLES = auto()
@@ -33,29 +38,35 @@ class Oddity(Enum):
     NOT_MAPPED = auto()
     LOST_RECORDS = auto()
     RENAMED = auto()
+    MOVED_CODE = auto()
     OTHER_BUILD = auto()
     CONTESTED = auto()
     GUESSED_FRAMES = auto()
     UNUSABLE_STACKS = auto()
     MISFIT_BRANCHES = auto()
+    STRAY_BRANCHES = auto()
     BROKEN_RANGES = auto()
+    BAD_SAVED_RANGES = auto()
+    SEVERAL_EVENTS = auto()
 
 
 @dataclass
 class Tally:
+    """The bookkeeping that goes with counters. Tallies add up in any order."""
+
     outcomes: Counter[tuple[str, Outcome]] = field(default_factory=Counter)  # by event name
-    oddities: Counter[Oddity] = field(default_factory=Counter)
-    examples: dict[Oddity, str] = field(default_factory=dict)  # where each was first seen
+    warnings: Counter[WarningKind] = field(default_factory=Counter)
+    examples: dict[WarningKind, str] = field(default_factory=dict)  # where each was first seen
     callerless: int = 0  # samples whose call stack has no caller in the binary
     details: set[str] = field(default_factory=set)  # for --show-detailed-warning
 
     def __add__(self, other: Tally) -> Tally:
         examples = {**self.examples, **other.examples}
-        for oddity in self.examples.keys() & other.examples.keys():
-            examples[oddity] = min(self.examples[oddity], other.examples[oddity])
+        for kind in self.examples.keys() & other.examples.keys():
+            examples[kind] = min(self.examples[kind], other.examples[kind])
         return Tally(
             self.outcomes + other.outcomes,
-            self.oddities + other.oddities,
+            self.warnings + other.warnings,
             examples,
             self.callerless + other.callerless,
             self.details | other.details,
@@ -68,7 +79,7 @@ class Tally:
     def count(self, *outcomes: Outcome) -> int:
         return sum(count for (_, outcome), count in self.outcomes.items() if outcome in outcomes)
 
-    def note(self, oddity: Oddity, example: str, count: int = 1) -> None:
+    def warn(self, kind: WarningKind, example: str, count: int = 1) -> None:
         if count:
-            self.oddities[oddity] += count
-            self.examples.setdefault(oddity, example)
+            self.warnings[kind] += count
+            self.examples.setdefault(kind, example)

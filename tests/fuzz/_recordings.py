@@ -1,16 +1,19 @@
 """What the targets for recordings share."""
 
 import io
-from contextlib import suppress
+import re
+from contextlib import nullcontext, suppress
 from functools import cache
+from unittest.mock import patch
 
 from profgen import ProfgenError
+from profgen.base.arrays import rows
 from profgen.base.file_kinds import HEAD_SIZE
 from profgen.options import Options
-from profgen.trace.belonging import check_belonging
-from profgen.trace.formats import deliver_samples
-from profgen.trace.scan import Scan
-from profgen.trace.sinks.page_counter import PageCounter
+from profgen.trace import chunks
+from profgen.trace.census import take_census
+from profgen.trace.mismatch import check_recording
+from profgen.trace.reading import scan_recording
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
 from tests.samples import DEMO, PID, Exec, Fork, Sample, maps_and_samples, moved
@@ -28,12 +31,26 @@ def short_recording(name):
     return [Exec(PID), *maps[:2], *short, Fork(77, PID), *others, Sample((), address=short[0].ip)]
 
 
+def scanned(data, options, threads):
+    """What a run would keep of the recording, or the error. Chunks are made small."""
+    head, rest, pace = data[:16], io.BytesIO(data[16:]), chunks.Pace(threads)
+    sizes = {"CHUNK_SIZE": 4001, "SHARED_CHUNK_SIZE": 701, "MIN_SHARED_SIZE": 0}
+    try:
+        with patch.multiple(chunks, **sizes) if len(data) < 1 << 16 else nullcontext():
+            by_event, findings = scan_recording("input", head, rest, target(), options, pace)
+        doubts = check_recording("input", by_event, findings, options)
+    except ProfgenError as error:
+        return re.sub(r"after byte \d+", "", str(error))
+    found = {}
+    for event, counters in by_event.items():
+        assert (counters.ranges.firsts <= counters.ranges.seconds).all()
+        tables = [{(counters.calls(c), *row) for c, *row in rows(t)} for t in counters.tables]
+        found[event] = tables, counters.tally
+    return found, doubts
+
+
 def read(data):
-    head, rest = data[:HEAD_SIZE], data[HEAD_SIZE:]
     with suppress(ProfgenError):
-        deliver_samples("input", head, io.BytesIO(rest), PageCounter(), lambda _: None)
-        scan = Scan("input", head, io.BytesIO(rest), target(), Options(), lambda _: None)
-        ranges = scan.counters.ranges
-        assert (ranges.firsts <= ranges.seconds).all()
-        assert (ranges.contexts < len(scan.counters.contexts)).all()
-        check_belonging("input", scan, Options())
+        take_census("input", data[:HEAD_SIZE], io.BytesIO(data[HEAD_SIZE:]))
+    assert scanned(data, Options(), 1) == scanned(data, Options(), 2)
+    scanned(data, Options(kernel=True, mapping_name="app", allow_mismatch=True), 1)

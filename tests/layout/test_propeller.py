@@ -8,8 +8,8 @@ import pytest
 
 from profgen.layout.flow import count_flow
 from profgen.options import Options
-from profgen.trace.fleet.reduction import read_all
-from profgen.trace.reading import Source
+from profgen.trace.inputs import read_all
+from profgen.trace.reading import Input
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
 from symbolizer.blocks.address_map import read_address_map
@@ -70,7 +70,7 @@ def test_what_flows_into_a_block_flows_out(tmp_path):
     sources = sorted((TOOLS / "programs/c").glob("*.c"))
     app = record(link(tmp_path / "app", compile_objects(tmp_path, sources, MAP)), "20")
     binary = Binary(str(app.binary), code_only=True)
-    source = Source(str(app.exact), 1, is_saved_counters=True)
+    source = Input(str(app.exact), 1, is_saved_counters=True)
     counters = read_all([source], Target.of(binary), Options(), None).sum.result()
     blocks = read_address_map(binary.files)
     flow = count_flow(counters, blocks, binary.code)

@@ -92,7 +92,8 @@ def test_several_events(tmp_path, marker, pipe):
     mixed = chain.from_iterable((s, replace(s, event=1 + n % 2)) for n, s in enumerate(samples))
     content = perf_data([*maps, *mixed], events, pipe=pipe)
 
-    profile = generate_from(tmp_path, content)
+    assert profile_of(tmp_path, content) == profile_of(tmp_path, script(maps + samples[1::2]))
+    profile = generate_from(tmp_path, content, event="cycles,branches")
     assert text_of(profile) == expected("demo/lines")
     assert list(profile.run_summary["events"]) == ["branches:u", "cycles:u"]
     chosen = generate_from(tmp_path, content, event="cycles")

@@ -10,21 +10,21 @@ from itertools import islice
 from profgen.base.errors import ProfgenError
 from profgen.base.urls import anchored
 from profgen.options import Options
-from profgen.trace.counters import Counters
+from profgen.trace.events import CountersByEvent
 from profgen.trace.fleet import worker
 from profgen.trace.fleet.executors import Workers, cluster_workers, given_workers, local_workers
-from profgen.trace.reading import Source
+from profgen.trace.reading import Input
 from profgen.trace.target import Target
 
-Result = tuple[int, Counters | ProfgenError]
+Result = tuple[int, CountersByEvent | ProfgenError]
 
 
 def read_on_workers(
-    sources: dict[int, Source],
+    sources: dict[int, Input],
     target: Target,
     options: Options,
     executor: Executor | None,
-    jobs: int,
+    cores: int,
 ) -> Generator[Result, None, None]:
     """Yields each source's number with its result, in the order in which they finish."""
     run = worker.Run(os.urandom(16).hex(), target, options)
@@ -38,18 +38,19 @@ def read_on_workers(
         with cluster_workers(run, options.scheduler) as workers:
             yield from _dispatch(_anchored(sources), run, workers)
     else:
-        with local_workers(run, jobs) as workers:
+        processes = min(cores, len(sources))
+        with local_workers(run._replace(threads=cores // processes), processes) as workers:
             yield from _dispatch(sources, run, workers)
 
 
-def _anchored(sources: dict[int, Source]) -> dict[int, Source]:
+def _anchored(sources: dict[int, Input]) -> dict[int, Input]:
     """Workers have working directories of their own."""
     return {index: source._replace(path=anchored(source.path)) for index, source in sources.items()}
 
 
-def _dispatch(sources: dict[int, Source], run: worker.Run, workers: Workers) -> Iterator[Result]:
+def _dispatch(sources: dict[int, Input], run: worker.Run, workers: Workers) -> Iterator[Result]:
     submit, waiting = workers.executor.submit, iter(sources)
-    running: dict[Future[Counters | ProfgenError | None], int] = {}
+    running: dict[Future[CountersByEvent | ProfgenError | None], int] = {}
     limit = workers.max_tasks if workers.have_run else 2
     try:
         while True:
@@ -72,8 +73,8 @@ def _dispatch(sources: dict[int, Source], run: worker.Run, workers: Workers) -> 
 
 
 def _result(
-    future: Future[Counters | ProfgenError | None], source: Source
-) -> Counters | ProfgenError | None:
+    future: Future[CountersByEvent | ProfgenError | None], source: Input
+) -> CountersByEvent | ProfgenError | None:
     try:
         return future.result()
     except (BrokenExecutor, MemoryError):

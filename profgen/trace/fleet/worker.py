@@ -2,28 +2,30 @@
 
 from __future__ import annotations
 
-import threading
 from collections import OrderedDict
 from typing import NamedTuple
 
 from profgen.base.errors import ProfgenError
 from profgen.options import Options
-from profgen.trace.counters import Counters
-from profgen.trace.reading import Source, read_source
+from profgen.trace.chunks import Pace
+from profgen.trace.events import CountersByEvent
+from profgen.trace.reading import Input, read_counters
 from profgen.trace.target import Target
 
 MAX_KEPT_RUNS = 4  # a plain executor cannot be told that a run is over
 
 
 class Run(NamedTuple):
+    """What all tasks of one command share."""
+
     key: str
     target: Target
     options: Options
+    threads: int = 1  # for each input
 
 
 _runs: OrderedDict[str, Run] = OrderedDict()
 _stopped: set[str] = set()
-_reading = threading.Lock()  # threads share the decoder, and the kernels hold the GIL anyway
 
 
 def install(run: Run) -> None:
@@ -38,7 +40,7 @@ def stop(key: str) -> None:
     _runs.pop(key, None)
 
 
-def read(source: Source, key: str, run: Run | None = None) -> Counters | ProfgenError | None:
+def read(source: Input, key: str, run: Run | None = None) -> CountersByEvent | ProfgenError | None:
     """Returns None if this worker does not have the run yet, and has to be sent it."""
     if run is not None:
         install(run)
@@ -51,7 +53,6 @@ def read(source: Source, key: str, run: Run | None = None) -> Counters | Profgen
             raise ProfgenError(f"{source.path}: the run was stopped")
 
     try:
-        with _reading:
-            return read_source(source, run.target, run.options, check_running)
+        return read_counters(source, run.target, run.options, Pace(run.threads, check_running))
     except ProfgenError as error:
         return ProfgenError(str(error))  # without its cause, which may not survive pickling

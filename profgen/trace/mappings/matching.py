@@ -6,17 +6,18 @@ import os
 import re
 
 from profgen.options import Options
-from profgen.trace.mappings.events import Region
+from profgen.trace.mappings.changes import HUGE_PAGE_SIZE, Region
 from symbolizer.elf.layout import PAGE_SIZE, Layout, page_of
 
 RECORDED_ID_DIGITS = 40  # perf cuts longer build IDs, and old versions pad shorter ones
+KERNEL_PATH = "[kernel.kallsyms]"
 
 _KERNEL = re.compile(r"\[kernel\.kallsyms\](_text|_stext)?")
 
 
 def plain_path(path: str) -> str:
     """The path as perf names the file elsewhere."""
-    return "[kernel.kallsyms]" if _KERNEL.fullmatch(path) else path.removesuffix(" (deleted)")
+    return KERNEL_PATH if _KERNEL.fullmatch(path) else path.removesuffix(" (deleted)")
 
 
 class BinaryMatcher:
@@ -57,6 +58,28 @@ class BinaryMatcher:
         segment = min(segments, key=lambda each: page_of(each.offset) != region.offset)
         return (region.start - region.offset - segment.address + segment.offset) % 2**64
 
+    def guess_bias(self, region: Region) -> int | None:
+        """The bias if this anonymous region is a copy of the binary's code; None if it cannot be.
+
+        A fixed-address binary's copy may be of any part. Another's must be of a whole segment, or
+        of all up to its end, and may be rounded to huge pages.
+        """
+        for segment in self.layout.segments:
+            if not segment.executable:
+                continue
+            end = segment.address + segment.memory_size
+            if not self.layout.position_independent:
+                if region.start < end and segment.address < region.start + region.size:
+                    return 0
+                continue
+            own, first = page_of(segment.address), page_of(self.layout.segments[0].address)
+            huge = own - own % HUGE_PAGE_SIZE if region.start % HUGE_PAGE_SIZE == 0 else own
+            rounding = [(own, PAGE_SIZE), (first, PAGE_SIZE), (huge, HUGE_PAGE_SIZE)]
+            for start, page_size in rounding:
+                if 0 <= start + region.size - end < page_size:
+                    return (region.start - start) % 2**64
+        return None
+
     def has_own_layout(self, region: Region) -> bool:
         """Whether the region is just where a fixed-address binary's code would be."""
         return not self.layout.position_independent and any(
@@ -82,7 +105,7 @@ class BinaryMatcher:
         if self.options.mapping_name is not None:
             return plain_path(os.fspath(self.options.mapping_name)) in (path, name)
         if self.options.kernel:
-            return path == "[kernel.kallsyms]"
+            return path == KERNEL_PATH
         if name in (os.path.basename(self.layout.path), os.path.basename(self._real_path)):
             return True
         return os.path.islink(path) and os.path.realpath(path) == self._real_path

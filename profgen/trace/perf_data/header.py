@@ -1,18 +1,19 @@
 """What a perf.data file says about itself: its events, build IDs and features.
 
 See tools/perf/Documentation/perf.data-file-format.txt in the Linux sources.
-Damage raises ValueError or struct.error.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import struct
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+from profgen.base.errors import DamagedFile
 from profgen.base.file_kinds import PERF_DATA_MAGIC
-from profgen.trace.mappings.matching import plain_path
+from profgen.trace.mappings.matching import KERNEL_PATH, plain_path
 
 PIPE_HEADER_SIZE = 16
 
@@ -22,10 +23,11 @@ SAMPLE_STREAM_ID, SAMPLE_BRANCH_STACK, SAMPLE_IDENTIFIER = 1 << 9, 1 << 11, 1 <<
 FEATURE_BUILD_ID, FEATURE_EVENT_DESC, FEATURE_DIR_FORMAT = 2, 12, 24
 
 _MIN_ATTRIBUTE_SIZE = 64
-_FLAG_SAMPLE_ID_ALL, _FLAG_NO_USER_STACK, _FLAG_DEFERRED_STACK = 1 << 18, 1 << 22, 1 << 38
+_FLAG_SAMPLE_ID_ALL, _FLAG_NO_USER_STACK = 1 << 18, 1 << 22
 _BRANCH_ANY, _BRANCH_CALL_STACK, _BRANCH_HW_INDEX = 1 << 3, 1 << 11, 1 << 17
 _BRANCH_KINDS = sum(1 << bit for bit in (4, 5, 6, 10, 12, 13))
 _BUILD_ID_HAS_SIZE = 1 << 15
+_PROCESSOR_MODE, _KERNEL_MODE = 7, 1  # in a record's `misc`
 
 _GENERIC_EVENTS = {
     (0, 0): "cycles",
@@ -52,10 +54,10 @@ class PerfEvent:
 
     @classmethod
     def parse(cls, attribute: bytes, identifiers: bytes) -> PerfEvent:
-        kind, config, *settings = struct.unpack_from("<I4xQ8xQQQ24xQ", attribute.ljust(80, b"\0"))
+        kind, config, *settings = unpack("<I4xQ8xQQQ24xQ", attribute.ljust(80, b"\0"))
         fields, read_format, flags, branch_filter = settings
         name = _GENERIC_EVENTS.get((kind, config), f"type {kind} config {config:#x}")
-        numbers = struct.unpack_from(f"<{len(identifiers) // 8}Q", identifiers)
+        numbers = unpack(f"<{len(identifiers) // 8}Q", identifiers)
         return cls(name, fields, read_format, flags, branch_filter, numbers)
 
     @property
@@ -76,7 +78,7 @@ class PerfEvent:
 
     @property
     def has_user_stack(self) -> bool:
-        return not self.flags & (_FLAG_NO_USER_STACK | _FLAG_DEFERRED_STACK)
+        return not self.flags & _FLAG_NO_USER_STACK
 
     @property
     def time_from_end(self) -> int | None:
@@ -89,6 +91,8 @@ class PerfEvent:
 
 @dataclass
 class DataHeader:
+    """Where the records lie in the file, and what is known beside them."""
+
     data_start: int
     data_end: int
     is_unfinished: bool = False  # perf was killed before it could complete the header
@@ -103,30 +107,30 @@ class DataHeader:
 
         def section(offset: int, size: int) -> bytes:
             if offset + size > file_size:
-                raise ValueError(f"cut short: {file_size} bytes of at least {offset + size}")
+                raise DamagedFile(f"cut short: {file_size} bytes of at least {offset + size}")
             file.seek(offset)
             return file.read(size)
 
-        (header_size,) = struct.unpack("<8xQ", section(0, PIPE_HEADER_SIZE))
+        (header_size,) = unpack("<8xQ", section(0, PIPE_HEADER_SIZE))
         if header_size == PIPE_HEADER_SIZE:
             return cls(PIPE_HEADER_SIZE, file_size, is_piped=True)
-        entry_size, *attributes, start, size, bits = struct.unpack("<16x5Q16x32s", section(0, 104))
+        entry_size, *attributes, start, size, bits = unpack("<16x5Q16x32s", section(0, 104))
         if entry_size < _MIN_ATTRIBUTE_SIZE + 16:
-            raise ValueError("the header is damaged")
+            raise DamagedFile("the header is damaged")
         section(start + size, 0)
         header = cls(start, start + size if size else file_size, is_unfinished=not size)
         entries, unclaimed = section(*attributes), file_size
         for end in range(entry_size, len(entries) + 1, entry_size):
-            identifiers = section(*struct.unpack_from("<QQ", entries, end - 16))
+            identifiers = section(*unpack("<QQ", entries, end - 16))
             if (unclaimed := unclaimed - len(identifiers)) < 0:
-                raise ValueError("the lists of event IDs overlap")
+                raise DamagedFile("the lists of event IDs overlap")
             header.events.append(PerfEvent.parse(entries[end - entry_size : end - 16], identifiers))
         features = [bit for bit in range(256) if size and bits[bit // 8] >> bit % 8 & 1]
         table = section(header.data_end, 16 * len(features))
         places = list(struct.iter_unpack("<QQ", table))
         file.seek(min(max(map(sum, places), default=header.data_end), file_size))
         if PERF_DATA_MAGIC in file.read(4096):
-            raise ValueError("several files were joined into one")
+            raise DamagedFile("several files were joined into one")
         for feature, place in zip(features, places, strict=True):
             if feature in (FEATURE_BUILD_ID, FEATURE_EVENT_DESC, FEATURE_DIR_FORMAT):
                 header.add_feature(feature, section(*place))
@@ -140,26 +144,42 @@ class DataHeader:
         elif feature == FEATURE_BUILD_ID:
             position = 0
             while position < len(data):
-                (size,) = struct.unpack_from("<6xH", data, position)
+                (size,) = unpack("<6xH", data, position)
                 self.add_build_id(data[position : position + size])
                 position += size
 
     def add_build_id(self, record: bytes) -> None:
-        misc, identifier, size = struct.unpack_from("<4xH6x20sB3x", record)
+        misc, identifier, size = unpack("<4xH6x20sB3x", record)
         identifier = identifier[:size] if misc & _BUILD_ID_HAS_SIZE else identifier
         path = plain_path(c_string(record[36:]))
+        if _is_kernel_image(path, misc & _PROCESSOR_MODE):
+            path = KERNEL_PATH
         # A file that was replaced during the recording has two IDs, and neither is certain.
         is_certain = self.build_ids.get(path, identifier.hex()) == identifier.hex()
         self.build_ids[path] = identifier.hex() if is_certain else ""
 
     def _name_events(self, data: bytes) -> None:
-        count, attribute_size = struct.unpack_from("<II", data)
+        count, attribute_size = unpack("<II", data)
         position = 8
         for event in self.events[:count]:
-            identifiers, length = struct.unpack_from("<II", data, position + attribute_size)
+            identifiers, length = unpack("<II", data, position + attribute_size)
             position += attribute_size + 8
             event.name = c_string(data[position : position + length]) or event.name
             position += length + 8 * identifiers
+
+
+def _is_kernel_image(path: str, mode: int) -> bool:
+    """If perf finds a vmlinux, it lists the kernel's build ID under that file's path."""
+    if mode == _KERNEL_MODE and path.startswith("/"):
+        return not re.search(r"\.ko(\.\w+)?$", path)
+    return mode <= _KERNEL_MODE and os.path.basename(path).startswith("vmlinu")
+
+
+def unpack(layout: str, data: bytes | memoryview, position: int = 0) -> tuple[Any, ...]:
+    """`struct.unpack_from`, for data that may be damaged."""
+    if not 0 <= position <= len(data) - struct.calcsize(layout):
+        raise DamagedFile("a record is too short")
+    return struct.unpack_from(layout, data, position)
 
 
 def c_string(data: bytes) -> str:

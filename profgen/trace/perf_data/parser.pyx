@@ -6,13 +6,17 @@ from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
 from profgen.base.containers cimport HashMap, Vector, append, insert, lookup, reserve
-from profgen.trace.sinks.sink cimport UNKNOWN, Branch, Frame, Sample, Sink
 from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip, skip_array
+from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, Sample, branches_of, frames_of
+
+from profgen.base.errors import DamagedFile
 
 cdef enum:
-    RECORD_SAMPLE = 9
+    # Types of record
+    SAMPLE = 9
+    DEFERRED_STACK = 22
+    FINISHED_ROUND = 68
     HEADER_SIZE = 8
-    BRANCH_ENTRY_SIZE = 24
     # Bits of perf_event_attr.sample_type
     IP = 1 << 0
     TID = 1 << 1
@@ -31,17 +35,24 @@ cdef enum:
     READ_TIMES = 1 | 2
     READ_ID_AND_LOST = 4 | 16
     READ_GROUP = 8
+    # A perf_branch_entry is a source, a target and flags, two bits of which are about speculation.
+    BRANCH_ENTRY_SIZE = 24
+    SPECULATION = 3 << 24
+    WRONG_PATH = 1 << 24
 
+# Words of a call stack that are no addresses. A cookie follows the second.
 cdef uint64_t FIRST_CONTEXT_MARKER = <uint64_t>-4095
+cdef uint64_t USER_DEFERRED = <uint64_t>-640
 
 
-cdef struct Layout:
+cdef struct SampleFormat:
+    # The fields that one event's samples have.
     uint64_t fields, read_format
     int32_t event
     bint has_branch_index, use_stack, use_branches
 
 
-cdef inline uint64_t bytes_of(uint64_t bits) noexcept:
+cdef inline uint64_t bytes_of(uint64_t bits) noexcept nogil:
     """The size of the 8-byte fields that these bits stand for."""
     cdef uint64_t size = 0
     while bits:
@@ -50,85 +61,114 @@ cdef inline uint64_t bytes_of(uint64_t bits) noexcept:
     return size
 
 
+cdef int add_items(Vector vector, bytes items) except -1:
+    cdef uint64_t size = vector.size
+    reserve(vector, size + len(items) // vector.item_size)
+    memcpy(vector.data + size * vector.item_size, <const char*>items, len(items))
+    return 0
+
+
 @cython.final
 cdef class DataParser:
-    """Without a sink it only counts the samples."""
+    """Until `describe` is called, it only counts the samples.
 
-    cdef Sink sink
-    cdef Vector layouts, frames, branches
-    cdef HashMap layout_of_id
+    With `--call-graph fp,defer`, a sample has a cookie in place of its user stack, and a record
+    with the same cookie brings the stack. That record is written later, but if on another
+    processor, it may be up to a round earlier in the file.
+    """
+
+    cdef Batch batch
+    cdef Vector formats
+    cdef HashMap format_of_id
     cdef const uint64_t[::1] change_times, change_ranks
     cdef bint timed
     cdef uint64_t epoch
     cdef uint8_t[128] wanted
+    cdef uint64_t cookie  # of the current sample, if `has_cookie`
+    cdef bint has_cookie
+    cdef dict waiting  # by cookie, the samples that lack their stack
+    cdef dict stacks, older_stacks  # by cookie, those of this round and of the one before
     cdef readonly uint64_t samples, orphans
 
     def __init__(self, wanted_types):
         for record_type in wanted_types:
             self.wanted[record_type & 127] = True
-        self.layouts = Vector(sizeof(Layout))
-        self.frames = Vector(sizeof(Frame))
-        self.branches = Vector(sizeof(Branch))
-        self.layout_of_id = HashMap()
+        self.formats, self.format_of_id = Vector(sizeof(SampleFormat)), HashMap()
+        self.waiting, self.stacks, self.older_stacks = {}, {}, {}
 
-    def deliver_to(self, Sink sink not None, events, change_times, change_ranks, bint timed):
+    def describe(self, events, names, change_times, change_ranks, bint timed):
         """The changes to address spaces are sorted by time, then by the samples before them."""
-        cdef Layout* layout
+        cdef SampleFormat* format
         if not events or len(change_times) != len(change_ranks):
-            raise ValueError("no event is described")
-        self.sink = sink
+            raise DamagedFile("no event is described")
         self.change_times, self.change_ranks, self.timed = change_times, change_ranks, timed
         for event in events:
-            layout = <Layout*>append(self.layouts)
-            layout.fields, layout.read_format = event.fields, event.read_format
-            layout.event = sink.events.number(event.name.encode("utf-8", "surrogateescape"))
-            layout.has_branch_index = event.has_branch_index
-            layout.use_stack, layout.use_branches = event.has_user_stack, event.has_branches
+            format = <SampleFormat*>append(self.formats)
+            format.fields, format.read_format = event.fields, event.read_format
+            format.event = names.number(event.name.encode("utf-8", "surrogateescape"))
+            format.has_branch_index = event.has_branch_index
+            format.use_stack, format.use_branches = event.has_user_stack, event.has_branches
             for identifier in event.identifiers:
-                if not lookup(self.layout_of_id, identifier, 0):
-                    insert(self.layout_of_id, identifier, 0, self.layouts.size)
+                if not lookup(self.format_of_id, identifier, 0):
+                    insert(self.format_of_id, identifier, 0, self.formats.size)
 
-    def walk(self, const uint8_t[::1] data, uint64_t position):
+    def walk(self, const uint8_t[::1] data, uint64_t position, Batch batch not None):
         """Returns the position of the next record that is wanted, invalid or not all there."""
         cdef Cursor cursor = cursor_over(data), record
         cdef uint64_t record_type, size
         seek(&cursor, position)
-        while remaining(&cursor) >= HEADER_SIZE:
-            record = cursor
-            record_type = read_uint(&record, 4)
-            size = read_uint(&record, 4) >> 16
-            if size < HEADER_SIZE or size > remaining(&cursor):
-                break
-            if record_type < 128 and self.wanted[record_type]:
-                break
-            if record_type == RECORD_SAMPLE:
-                if self.sink is not None:
-                    record.end = cursor.position + size
-                    self.read_sample(&record)
-                self.samples += 1
-            cursor.position += size
+        self.batch = batch
+        with nogil:
+            while remaining(&cursor) >= HEADER_SIZE:
+                record = cursor
+                record_type = read_uint(&record, 4)
+                size = read_uint(&record, 4) >> 16
+                if size < HEADER_SIZE or size > remaining(&cursor):
+                    break
+                if record_type < 128 and self.wanted[record_type]:
+                    break
+                record.end = cursor.position + size
+                if self.formats.size:
+                    self.read_record(record_type, &record)
+                self.samples += record_type == SAMPLE
+                cursor.position += size
         return cursor.position
 
-    cdef Layout* layout_of(self, Cursor record) except? NULL:
-        """All events put their ID in the same place, so the first one's layout finds it."""
-        cdef Layout* layouts = <Layout*>self.layouts.data
-        if self.layouts.size == 1 or not layouts.fields & (IDENTIFIER | ID):
-            return layouts
-        if not layouts.fields & IDENTIFIER:
-            skip(&record, bytes_of(layouts.fields & (IP | TID | TIME | ADDR)))
+    def finish(self, Batch batch not None):
+        """Adds the samples whose user stack never came."""
+        self.batch = batch
+        for samples in self.waiting.values():
+            for sample, frames, branches in samples:
+                self.restore(sample, frames, branches)
+        self.waiting.clear()
+
+    cdef inline int read_record(self, uint64_t record_type, Cursor* record) except -1 nogil:
+        if record_type == SAMPLE:
+            return self.read_sample(record)
+        if record_type == DEFERRED_STACK:
+            return self.read_deferred_stack(record)
+        return self.end_round() if record_type == FINISHED_ROUND else 0
+
+    cdef SampleFormat* format_of(self, Cursor record) except? NULL nogil:
+        """All events put their ID in the same place, so the first one's format finds it."""
+        cdef SampleFormat* formats = <SampleFormat*>self.formats.data
+        if self.formats.size == 1 or not formats.fields & (IDENTIFIER | ID):
+            return formats
+        if not formats.fields & IDENTIFIER:
+            skip(&record, bytes_of(formats.fields & (IP | TID | TIME | ADDR)))
         cdef uint64_t identifier = read_uint(&record, 8)
-        cdef uint64_t number = lookup(self.layout_of_id, identifier, 0)
+        cdef uint64_t number = lookup(self.format_of_id, identifier, 0)
         if identifier and not number:
             return NULL
-        return layouts + (number - 1 if number else 0)
+        return formats + (number - 1 if number else 0)
 
-    cdef int read_sample(self, Cursor* record) except -1:
-        cdef Layout* layout = self.layout_of(record[0])
-        if layout == NULL:
+    cdef int read_sample(self, Cursor* record) except -1 nogil:
+        cdef SampleFormat* format = self.format_of(record[0])
+        if format == NULL:
             self.orphans += 1
             return 0
-        cdef uint64_t fields = layout.fields, time = 0
-        cdef Sample sample
+        cdef uint64_t fields = format.fields, time = 0
+        cdef Sample* sample = <Sample*>append(self.batch.samples)
         skip(record, bytes_of(fields & IDENTIFIER))
         sample.has_ip = fields & IP != 0
         sample.ip = read_uint(record, 8) if fields & IP else 0
@@ -137,55 +177,106 @@ cdef class DataParser:
             time = read_uint(record, 8)
         skip(record, bytes_of(fields & (ADDR | ID | STREAM_ID | CPU | PERIOD)))
         if fields & READ:
-            self.skip_counter_values(record, layout.read_format)
-        self.frames.size = self.branches.size = 0
-        if fields & CALLCHAIN:
+            self.skip_counter_values(record, format.read_format)
+        sample.first_frame, sample.first_branch = self.batch.frames.size, self.batch.branches.size
+        self.has_cookie = False
+        if fields & CALLCHAIN and format.use_stack:
             self.read_frames(record)
+        elif fields & CALLCHAIN:
+            skip_array(record, read_uint(record, 8), 8)
         if fields & RAW:
             skip(record, read_uint(record, 4))
-        if fields & BRANCH_STACK and layout.use_branches:
-            self.read_branches(record, layout.has_branch_index)
+        if fields & BRANCH_STACK and format.use_branches:
+            self.read_branches(record, format.has_branch_index)
 
         sample.task_is_process = True
         sample.epoch = self.epoch_at(time if self.timed else 0)
-        sample.event = layout.event
+        sample.event = format.event
         sample.weight = 1
         sample.frames_may_be_offsets = False
-        sample.frames = <Frame*>self.frames.data
-        sample.frame_count = self.frames.size if layout.use_stack else 0
-        sample.branches = <Branch*>self.branches.data
-        sample.branch_count = self.branches.size
-        return self.sink.take(&sample)
+        sample.frame_count = self.batch.frames.size - sample.first_frame
+        sample.branch_count = self.batch.branches.size - sample.first_branch
+        return self.join_or_hold(sample) if self.has_cookie else 0
 
-    cdef int skip_counter_values(self, Cursor* record, uint64_t read_format) except -1:
+    cdef int skip_counter_values(self, Cursor* record, uint64_t read_format) except -1 nogil:
         cdef uint64_t count = read_uint(record, 8) if read_format & READ_GROUP else 1
         skip(record, bytes_of(read_format & READ_TIMES))
         return skip_array(record, count, 8 + bytes_of(read_format & READ_ID_AND_LOST))
 
-    cdef int read_frames(self, Cursor* record) except -1:
-        cdef uint64_t count = read_uint(record, 8), address, _
+    cdef int read_frames(self, Cursor* record) except -1 nogil:
+        cdef uint64_t count = read_uint(record, 8), address, previous = 0, _
         for _ in range(count):
             address = read_uint(record, 8)
-            if address < FIRST_CONTEXT_MARKER:
-                (<Frame*>append(self.frames))[0] = Frame(address, UNKNOWN)
+            if previous == USER_DEFERRED:
+                self.has_cookie, self.cookie = True, address
+            elif address < FIRST_CONTEXT_MARKER:
+                (<Frame*>append(self.batch.frames))[0] = Frame(address, UNKNOWN)
+            previous = address
         return 0
 
-    cdef int read_branches(self, Cursor* record, bint has_index) except -1:
-        cdef uint64_t count = read_uint(record, 8), index
+    cdef int read_branches(self, Cursor* record, bint has_index) except -1 nogil:
+        """Leaves out the branches that were only speculated, which AMD's LbrExtV2 reports too."""
+        cdef uint64_t count = read_uint(record, 8), size = self.batch.branches.size, flags
         skip(record, 8 if has_index else 0)
-        cdef const uint8_t* entries = record.data + record.position
+        cdef const uint8_t* entry = record.data + record.position
         skip_array(record, count, BRANCH_ENTRY_SIZE)
-        cdef Branch* branches = <Branch*>reserve(self.branches, count)
-        for index in range(count):  # an entry starts with its source and target
-            memcpy(branches + index, entries + index * BRANCH_ENTRY_SIZE, sizeof(Branch))
+        cdef const uint8_t* end = record.data + record.position
+        cdef Branch* branches = <Branch*>reserve(self.batch.branches, size + count)
+        while entry < end:
+            memcpy(branches + size, entry, sizeof(Branch))
+            memcpy(&flags, entry + sizeof(Branch), 8)
+            size += flags & SPECULATION != WRONG_PATH
+            entry += BRANCH_ENTRY_SIZE
+        self.batch.branches.size = size
         return 0
 
-    cdef inline bint precedes(self, uint64_t change, uint64_t time) noexcept:
+    cdef int join_or_hold(self, Sample* sample) except -1 with gil:
+        """Completes the batch's last sample with its user stack, or else takes it out to wait."""
+        cdef Batch batch = self.batch
+        stack = self.stacks.get(self.cookie, self.older_stacks.get(self.cookie))
+        if stack is not None:
+            add_items(batch.frames, stack)
+            sample.frame_count = batch.frames.size - sample.first_frame
+            return 0
+        self.waiting.setdefault(self.cookie, []).append((
+            (<char*>sample)[: sizeof(Sample)],
+            (<char*>frames_of(batch, sample))[: sample.frame_count * sizeof(Frame)],
+            (<char*>branches_of(batch, sample))[: sample.branch_count * sizeof(Branch)],
+        ))
+        batch.frames.size, batch.branches.size = sample.first_frame, sample.first_branch
+        batch.samples.size -= 1
+        return 0
+
+    cdef int read_deferred_stack(self, Cursor* record) except -1 with gil:
+        cdef Vector frames = self.batch.frames
+        cdef uint64_t cookie = read_uint(record, 8), first = frames.size
+        self.read_frames(record)
+        stack = frames.data[first * sizeof(Frame) : frames.size * sizeof(Frame)]
+        frames.size = first
+        self.stacks[cookie] = stack
+        for sample, kernel_frames, branches in self.waiting.pop(cookie, ()):
+            self.restore(sample, kernel_frames + stack, branches)
+        return 0
+
+    cdef int restore(self, bytes held, bytes frames, bytes branches) except -1:
+        cdef Batch batch = self.batch
+        add_items(batch.samples, held)
+        cdef Sample* sample = <Sample*>batch.samples.data + batch.samples.size - 1
+        sample.first_frame, sample.first_branch = batch.frames.size, batch.branches.size
+        sample.frame_count = len(frames) // sizeof(Frame)
+        add_items(batch.frames, frames)
+        return add_items(batch.branches, branches)
+
+    cdef int end_round(self) except -1 with gil:
+        self.stacks, self.older_stacks = {}, self.stacks
+        return 0
+
+    cdef inline bint precedes(self, uint64_t change, uint64_t time) noexcept nogil:
         if self.change_times[change] != time:
             return self.change_times[change] < time
         return self.change_ranks[change] <= self.samples
 
-    cdef uint64_t epoch_at(self, uint64_t time) noexcept:
+    cdef uint64_t epoch_at(self, uint64_t time) noexcept nogil:
         """How many changes precede the current sample: usually as many as the last one."""
         cdef uint64_t low = 0, high = self.change_times.shape[0], middle
         if self.epoch and self.precedes(self.epoch - 1, time):

@@ -6,21 +6,22 @@ sample find its place among them, so samples need no sorting and no memory.
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
 
-from profgen.base.errors import DamagedFile, ProfgenError
-from profgen.trace.mappings.events import Event, Fork, Mapping, Region, Rename
+from profgen.base.errors import DamagedFile, ProfgenError, reading
+from profgen.trace.batch import Batch
+from profgen.trace.chunks import Pace, Stages, read_chunks
+from profgen.trace.mappings.changes import Change, Fork, Mapping, Region, Rename
 from profgen.trace.mappings.matching import plain_path
 from profgen.trace.perf_data import header as data_header
-from profgen.trace.perf_data.header import DataHeader, PerfEvent, c_string
+from profgen.trace.perf_data.header import DataHeader, PerfEvent, c_string, unpack
 from profgen.trace.perf_data.parser import DataParser
 from profgen.trace.perf_data.records import CONTAINERS, RecordStream
 from profgen.trace.sinks.sink import Sink
-from profgen.trace.tally import Oddity, Outcome, Tally
+from profgen.trace.tally import Outcome, Tally, WarningKind
 
 MMAP, LOST, COMM, FORK, MMAP2 = 1, 2, 3, 7, 10
 ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, FEATURE = 64, 67, 70, 78, 80
@@ -33,78 +34,97 @@ _UPDATE_NAME = 2
 
 _HARDWARE_TRACES = {1: "Intel PT", 2: "Intel BTS", 3: "Arm ETM", 4: "Arm SPE"}
 
+MAX_BATCH_SIZE = 1 << 22  # in bytes; only compressed records can make one larger
 
-class DataReader:
-    def __init__(self, name: str, sink: Sink, on_event: Callable[[Event], None]) -> None:
-        self._name, self._sink, self._on_event = name, sink, on_event
-        self._header = DataHeader(0, 0)
-        self._changes: list[tuple[int, int, Event]] = []  # time, samples before it, event
-        self._event_of_id: dict[int, PerfEvent] = {}
+
+def read_data(name: str, file: BinaryIO, sink: Sink, pace: Pace) -> Tally:
+    """The file must be seekable."""
+    with reading(name, "perf.data", "copy or record it again"):
+        survey = _Survey(name, DataHeader.read(file))
+        half = Pace(pace.threads, lambda size: pace.advance(size // 2))  # for each pass
+        survey.read(file, half)
+        return _read_samples(name, file, survey, sink, half)
+
+
+def _make_pass(
+    file: BinaryIO,
+    header: DataHeader,
+    records: RecordStream,
+    own: Stages,
+    new_stages: Callable[[], Stages],
+    pace: Pace,
+) -> None:
+    file.seek(header.data_start)
+    try:
+        read_chunks(file, own, new_stages, pace, header.data_end - header.data_start)
+    except DamagedFile as damage:
+        damage.place = f"after byte {records.position}"
+        raise
+
+
+class _Survey(Stages):
+    """The first pass. It collects the changes, and completes the header."""
+
+    def __init__(self, name: str, header: DataHeader) -> None:
+        self.header = header
+        self.changes: list[tuple[int, int, Change]] = []  # time, samples before it, change
+        self.tally = Tally()
+        self._name = name
+        self._event_of_id = {n: event for event in header.events for n in event.identifiers}
         self._hardware_trace = 0
-        self._tally = Tally()
-        self._stream: RecordStream | None = None
+        self._parser = DataParser(_CHANGES + _DESCRIPTIVE + CONTAINERS)
+        self._records = RecordStream(self._parser, header.data_start)
+        self._no_samples = Batch()
 
-    def read(self, file: BinaryIO, advance: Callable[[int], None]) -> Tally:
-        try:
-            self._header = DataHeader.read(file)
-            self._collect_changes(file)
-            self._check_usable()
-            return self._deliver(file, advance)
-        except (ValueError, DamagedFile, struct.error) as error:
-            place = f" after byte {self._stream.position}" if self._stream else ""
-            cause = error if not isinstance(error, struct.error) else "a record is too short"
-            raise ProfgenError(
-                f"{self._name}: damaged perf.data{place}: {cause}; copy or record it again"
-            ) from error
+    def read(self, file: BinaryIO, pace: Pace) -> None:
+        header = self.header
+        _make_pass(file, header, self._records, self, lambda: self, pace)
+        if self._records.ends_inside_record and not (header.is_piped or header.is_unfinished):
+            raise DamagedFile("the last record runs past the end of the data")
+        self._check_usable()
 
-    def _collect_changes(self, file: BinaryIO) -> None:
-        header = self._header
-        for event in header.events:
-            self._event_of_id.update(dict.fromkeys(event.identifiers, event))
-        parser = DataParser(_CHANGES + _DESCRIPTIVE + CONTAINERS)
-        self._stream = RecordStream(file, header, parser, lambda _: None)
-        for kind, record in self._stream:
+    def in_order(self, chunk: memoryview) -> None:
+        for kind, record in filter(None, self._records.feed(chunk, self._no_samples)):
             if kind in _CHANGES:
-                self._changes.append((self._time(record), parser.samples, _change(kind, record)))
+                rank = self._parser.samples
+                self.changes.append((self._time(record), rank, _change(kind, record)))
             else:
                 self._describe(kind, record)
-        if self._stream.ends_inside_record and not (header.is_piped or header.is_unfinished):
-            raise ValueError("the last record runs past the end of the data")
 
     def _describe(self, kind: int, record: bytes) -> None:
         """In a pipe, what a file has in its header comes as records."""
         if kind == ATTRIBUTE:
-            (size,) = struct.unpack_from("<12xI", record)
+            (size,) = unpack("<12xI", record)
             event = PerfEvent.parse(record[8 : 8 + (size or 64)], record[8 + (size or 64) :])
-            self._header.events.append(event)
+            self.header.events.append(event)
             self._event_of_id.update(dict.fromkeys(event.identifiers, event))
         elif kind == LOST:
-            self._tally.note(Oddity.LOST_RECORDS, self._name, *struct.unpack_from("<16xQ", record))
+            self.tally.warn(WarningKind.LOST_RECORDS, self._name, *unpack("<16xQ", record))
         elif kind == BUILD_ID:
-            self._header.add_build_id(record)
+            self.header.add_build_id(record)
         elif kind == FEATURE:
-            self._header.add_feature(struct.unpack_from("<8xQ", record)[0], record[16:])
+            self.header.add_feature(unpack("<8xQ", record)[0], record[16:])
         elif kind == AUXTRACE_INFO:
-            (self._hardware_trace,) = struct.unpack_from("<8xI", record)
+            (self._hardware_trace,) = unpack("<8xI", record)
         elif kind == EVENT_UPDATE:
-            what, identifier = struct.unpack_from("<8xQQ", record)
+            what, identifier = unpack("<8xQQ", record)
             if what == _UPDATE_NAME and identifier in self._event_of_id:
                 self._event_of_id[identifier].name = c_string(record[24:])
 
     def _time(self, record: bytes) -> int:
-        if not self._header.events:
+        if not self.header.events:
             return 0
-        event = self._header.events[0]
+        event = self.header.events[0]
         if event.fields & data_header.SAMPLE_IDENTIFIER:
             event = self._event_of_id.get(int.from_bytes(record[-8:], "little"), event)
         back = event.time_from_end
-        time: int = struct.unpack_from("<Q", record, len(record) - back)[0] if back else 0
+        time: int = unpack("<Q", record, len(record) - back)[0] if back else 0
         return 0 if time == 2**64 - 1 else time  # some made-up records are stamped -1
 
     def _check_usable(self) -> None:
-        events = self._header.events
+        events = self.header.events
         has_branches = any(event.has_branches for event in events)
-        if self._header.is_one_of_many:
+        if self.header.is_one_of_many:
             problem = "is one file of a --threads folder; join it: `perf inject -i DIR -o - >FILE`"
         elif self._hardware_trace in _HARDWARE_TRACES and not has_branches:
             problem = (
@@ -117,45 +137,66 @@ class DataReader:
             return
         raise ProfgenError(f"{self._name}: {problem}")
 
-    def _deliver(self, file: BinaryIO, advance: Callable[[int], None]) -> Tally:
-        header = self._header
-        timed = all(event.time_from_end for event in header.events)
-        changes = [(time if timed else 0, rank, event) for time, rank, event in self._changes]
-        changes.sort(key=lambda change: change[:2])
-        for _, _, event in changes:
-            if isinstance(event, Mapping) and not event.region.build_id:
-                build_id = header.build_ids.get(plain_path(event.region.path), "")
-                event = event._replace(region=event.region._replace(build_id=build_id))
-            self._on_event(event)
-        times, ranks = (np.array([change[i] for change in changes], np.uint64) for i in (0, 1))
-        parser = DataParser(CONTAINERS)
-        parser.deliver_to(self._sink, header.events, times, ranks, timed)
-        self._stream = RecordStream(file, header, parser, advance)
-        for _ in self._stream:
-            pass  # the samples go straight to the sink
-        tally = self._tally
-        tally.outcomes["", Outcome.DAMAGED] += parser.orphans
-        tally.note(Oddity.CUT, self._name, header.is_unfinished or self._stream.ends_inside_record)
-        if any(
-            e.fields & data_header.SAMPLE_CALLCHAIN and not e.has_user_stack for e in header.events
-        ):
-            tally.note(Oddity.UNUSABLE_STACKS, self._name)
-        return tally
+
+class _SampleStages(Stages):
+    """The second pass. Samples are copied out of a chunk in order, and counted after its turn."""
+
+    def __init__(self, records: RecordStream, sink: Sink) -> None:
+        self.batch = Batch()
+        self._records, self._sink, self._count = records, sink, sink.new_counter()
+
+    def in_order(self, chunk: memoryview) -> None:
+        for _ in self._records.feed(chunk, self.batch):
+            if self.batch.size > MAX_BATCH_SIZE:
+                self._sink.place(self.batch)
+                self.finish()
+        self._sink.place(self.batch)
+
+    def finish(self) -> None:
+        self._count(self.batch)
+        self.batch.clear()
 
 
-def _change(kind: int, record: bytes) -> Event:
-    misc, process, thread = struct.unpack_from("<4xH2xii", record)
+def _read_samples(name: str, file: BinaryIO, survey: _Survey, sink: Sink, pace: Pace) -> Tally:
+    header, tally = survey.header, survey.tally
+    timed = all(event.time_from_end for event in header.events)
+    changes = [(time if timed else 0, rank, change) for time, rank, change in survey.changes]
+    changes.sort(key=lambda each: each[:2])
+    for _, _, change in changes:
+        if isinstance(change, Mapping) and not change.region.build_id:
+            build_id = header.build_ids.get(plain_path(change.region.path), "")
+            change = change._replace(region=change.region._replace(build_id=build_id))
+        sink.apply(change)
+    times, ranks = (np.array([each[i] for each in changes], np.uint64) for i in (0, 1))
+    parser = DataParser(CONTAINERS)
+    parser.describe(header.events, sink.events, times, ranks, timed)
+    records = RecordStream(parser, header.data_start)
+    own = _SampleStages(records, sink)
+    _make_pass(file, header, records, own, lambda: _SampleStages(records, sink), pace)
+    parser.finish(own.batch)
+    sink.place(own.batch)
+    own.finish()
+
+    tally.outcomes["", Outcome.DAMAGED] += parser.orphans
+    tally.warn(WarningKind.CUT, name, header.is_unfinished or records.ends_inside_record)
+    if any(e.fields & data_header.SAMPLE_CALLCHAIN and not e.has_user_stack for e in header.events):
+        tally.warn(WarningKind.UNUSABLE_STACKS, name)
+    return tally
+
+
+def _change(kind: int, record: bytes) -> Change:
+    misc, process, thread = unpack("<4xH2xii", record)
     is_variant = bool(misc & _MISC_VARIANT)
     if kind == COMM:
         return Rename(process, thread, is_variant)
     if kind == FORK:
-        process, parent, thread = struct.unpack_from("<8xiii", record)
+        process, parent, thread = unpack("<8xiii", record)
         return Fork(process, thread, None if is_variant else parent)
-    start, size, offset = struct.unpack_from("<16xQQQ", record)
+    start, size, offset = unpack("<16xQQQ", record)
     if kind == MMAP:
         path, protection = c_string(record[40:]), "r" if is_variant else "x"
         return Mapping(process, thread, Region(start, size, offset, path, protection))
-    length, identifier, bits = struct.unpack_from("<40xB3x20sI", record)
+    length, identifier, bits = unpack("<40xB3x20sI", record)
     build_id = identifier[:length].hex() if misc & _MISC_BUILD_ID else ""
     protection = "".join(letter for bit, letter in enumerate("rwx") if bits >> bit & 1)
     if not bits and not is_variant:  # before Linux 3.16 the field was not filled in

@@ -1,18 +1,17 @@
-"""Streams the records of a perf.data file through its parser, compressed ones included."""
+"""Cuts the chunks of a perf.data file into records for its parser, compressed ones included."""
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Callable, Iterator
-from io import BufferedIOBase
-from typing import BinaryIO, cast
+from collections.abc import Iterator
 
 from profgen.base import zstd
-from profgen.trace.perf_data.header import DataHeader
+from profgen.base.errors import DamagedFile
+from profgen.trace.batch import Batch
+from profgen.trace.perf_data.header import unpack
 from profgen.trace.perf_data.parser import DataParser
 
-CHUNK = 1 << 18
-MAX_RECORD = 1 << 16
+INFLATED_SIZE = 1 << 18  # of a piece of compressed data
+HEADER_SIZE = 8
 
 TRACING_DATA, AUXTRACE, COMPRESSED, COMPRESSED2 = 66, 71, 81, 83
 CONTAINERS = (TRACING_DATA, AUXTRACE, COMPRESSED, COMPRESSED2)
@@ -20,7 +19,7 @@ CONTAINERS = (TRACING_DATA, AUXTRACE, COMPRESSED, COMPRESSED2)
 # These are followed by bytes that their size does not count.
 _PAYLOAD_SIZES = {TRACING_DATA: "<8xI", AUXTRACE: "<8xQ"}
 
-Record = tuple[int, bytes]
+Record = tuple[int, bytes]  # the type, and all the bytes
 
 
 class _Splitter:
@@ -28,75 +27,79 @@ class _Splitter:
 
     def __init__(self, parser: DataParser) -> None:
         self._parser = parser
-        self._buffer = memoryview(bytearray(MAX_RECORD + CHUNK))
-        self._held = self._to_skip = 0
+        self._stump = b""
+        self._to_skip = 0  # of a payload
 
     @property
-    def pending(self) -> int:
-        return self._held + self._to_skip
+    def is_inside_record(self) -> bool:
+        return bool(self._stump or self._to_skip)
 
-    def room(self, size: int) -> memoryview:
-        """Where the next piece goes."""
-        return self._buffer[self._held : self._held + size]
+    def split(self, piece: memoryview, batch: Batch) -> Iterator[Record]:
+        while self._stump and piece:
+            lacking = max(_size(self._stump), HEADER_SIZE) - len(self._stump)
+            joined, piece = self._stump + piece[:lacking], piece[lacking:]
+            yield from self._walk(memoryview(joined), batch)
+        if piece:
+            yield from self._walk(piece, batch)
 
-    def split(self, size: int) -> Iterator[Record]:
-        data, position = self._buffer[: self._held + size], self._to_skip
+    def _walk(self, data: memoryview, batch: Batch) -> Iterator[Record]:
+        position = self._to_skip
         while position < len(data):
-            position = self._parser.walk(data, position)
-            if len(data) - position < 8:
+            position = self._parser.walk(data, position, batch)
+            size = _size(data[position : position + HEADER_SIZE])
+            if not size or position + size > len(data):
                 break
-            kind, length = struct.unpack_from("<I2xH", data, position)
-            if length < 8:
-                raise ValueError(f"a record claims a size of {length} bytes")
-            if position + length > len(data):
-                break
-            record = bytes(data[position : position + length])
-            position += length
+            record = bytes(data[position : position + size])
+            (kind,) = unpack("<I", record)
+            position += size
             if kind in _PAYLOAD_SIZES:
-                position += struct.unpack_from(_PAYLOAD_SIZES[kind], record)[0]
+                position += unpack(_PAYLOAD_SIZES[kind], record)[0]
             yield kind, record
-        self._held, self._to_skip = max(len(data) - position, 0), max(position - len(data), 0)
-        self._buffer[: self._held] = data[len(data) - self._held :]
+        self._stump, self._to_skip = bytes(data[position:]), max(position - len(data), 0)
+
+
+def _size(record: bytes | memoryview) -> int:
+    """What the record's header says, or 0 if that is not all there."""
+    if len(record) < HEADER_SIZE:
+        return 0
+    size: int = unpack("<6xH", record)[0]
+    if size < HEADER_SIZE:
+        raise DamagedFile(f"a record claims a size of {size} bytes")
+    return size
 
 
 class RecordStream:
-    """Iterates over the records that the parser wants to leave to its caller."""
+    """One pass over the records. The parser takes most, and leaves those that its caller wants."""
 
-    def __init__(
-        self, file: BinaryIO, header: DataHeader, parser: DataParser, advance: Callable[[int], None]
-    ) -> None:
-        self.position = header.data_start  # of the piece being read, for messages
-        self._file, self._end, self._advance = cast(BufferedIOBase, file), header.data_end, advance
+    def __init__(self, parser: DataParser, position: int) -> None:
+        self.position = position  # of the chunk being read, for messages
         self._outer, self._inner = _Splitter(parser), _Splitter(parser)
         self._decompressor = zstd.ZstdDecompressor()
 
     @property
     def ends_inside_record(self) -> bool:
-        return bool(self._outer.pending or self._inner.pending)
+        return self._outer.is_inside_record or self._inner.is_inside_record
 
-    def __iter__(self) -> Iterator[Record]:
-        self._file.seek(self.position)
-        while count := self._file.readinto(self._outer.room(min(CHUNK, self._end - self.position))):
-            for kind, record in self._outer.split(count):
-                if kind == COMPRESSED:
-                    yield from self._inflate(record[8:])
-                elif kind == COMPRESSED2:
-                    (size,) = struct.unpack_from("<8xQ", record)
-                    yield from self._inflate(record[16 : 16 + size])
-                else:
-                    yield kind, record
-            self.position += count
-            self._advance(count)
+    def feed(self, chunk: memoryview, batch: Batch) -> Iterator[Record | None]:
+        """Also yields None after each inflated piece, since a chunk may hold any number."""
+        for kind, record in self._outer.split(chunk, batch):
+            if kind == COMPRESSED:
+                yield from self._inflate(record[8:], batch)
+            elif kind == COMPRESSED2:
+                yield from self._inflate(record[16 : 16 + unpack("<8xQ", record)[0]], batch)
+            else:
+                yield kind, record
+        self.position += len(chunk)
 
-    def _inflate(self, data: bytes) -> Iterator[Record]:
+    def _inflate(self, data: bytes, batch: Batch) -> Iterator[Record | None]:
         """All compressed records together are one zstd stream, which is cut anywhere."""
         while True:
             try:
-                piece = self._decompressor.decompress(data, CHUNK)
+                piece = self._decompressor.decompress(data, INFLATED_SIZE)
             except zstd.ZstdError as error:
-                raise ValueError(f"a compressed record is damaged ({error})") from error
-            self._inner.room(len(piece))[:] = piece
-            yield from self._inner.split(len(piece))
+                raise DamagedFile(f"a compressed record cannot be inflated ({error})") from error
+            yield from self._inner.split(memoryview(piece), batch)
+            yield None
             data = b""
             if self._decompressor.eof:
                 data = self._decompressor.unused_data

@@ -7,12 +7,13 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from profgen.base.errors import ProfgenError
+from profgen.base.errors import DamagedFile, ProfgenError
 from profgen.base.files import PathLike, open_input
 from profgen.options import Options
-from profgen.trace.mappings.events import Mapping, Region, parse_event
+from profgen.trace.mappings.address_space import AddressSpace, Processes
+from profgen.trace.mappings.changes import Mapping, Region, parse_change
 from profgen.trace.mappings.matching import BinaryMatcher
-from profgen.trace.perf_script.reader import MAX_LINE
+from profgen.trace.perf_script.parser import MAX_LINE
 from profgen.trace.target import Target
 from symbolizer.elf.layout import page_of
 
@@ -28,15 +29,15 @@ def read_data_accesses(
     """Samples by instruction and data address, both the binary's own."""
     matcher = BinaryMatcher(target.layout, target.real_path, options)
     samples: Counter[tuple[int, int, int]] = Counter()
-    biases: dict[int, dict[int, None]] = {}
+    processes = Processes()
     with open_input(path) as stream:
         while line := stream.readline(MAX_LINE):
             if found := _SAMPLE.search(line):
                 samples[int(found[1]), int(found[2], 16), int(found[3], 16)] += 1
             elif (start := line.find(b"PERF_RECORD_MMAP")) >= 0:
-                with suppress(ValueError):  # the dump also names record types in its statistics
-                    if isinstance(event := parse_event(line[start:]), Mapping):
-                        _add_biases(biases, event, matcher)
+                with suppress(DamagedFile):  # the dump also names record types in its statistics
+                    if isinstance(change := parse_change(line[start:]), Mapping):
+                        processes.apply(change)
     if not samples:
         raise ProfgenError(
             f"{os.fspath(path)}: no samples with a data address; "
@@ -44,7 +45,10 @@ def read_data_accesses(
         )
     starts, ends = target.code.bounds
     code = range(int(starts[0]), int(ends[-1]))
-    anyones = [bias for own in biases.values() for bias in own] or [0]
+    biases = {
+        pid: _biases(processes.current(pid), matcher) for pid in set(processes.process_of.values())
+    }
+    anyones = _biases(processes.everyone, matcher) or [0]
     accesses: Counter[tuple[int, int]] = Counter()
     for (process, instruction, data), count in samples.items():
         fitting = (b for b in biases.get(process) or anyones if (instruction - b) % 2**64 in code)
@@ -53,16 +57,12 @@ def read_data_accesses(
     return accesses
 
 
-def _add_biases(
-    biases: dict[int, dict[int, None]], mapping: Mapping, matcher: BinaryMatcher
-) -> None:
+def _biases(space: AddressSpace, matcher: BinaryMatcher) -> list[int]:
     """A mapping of code gives the bias for certain, so it goes before those of data."""
-    region, known = mapping.region, biases.get(mapping.process, {})
-    if "x" in region.protection:
-        if (bias := matcher.bias(region)) is not None:
-            biases[mapping.process] = {bias: None, **known}
-    elif matcher.is_binary(region.path, region.build_id):
-        biases[mapping.process] = {**known, **dict.fromkeys(_data_biases(region, matcher))}
+    own = [region for _, region in space.regions if matcher.is_binary(region.path, region.build_id)]
+    of_code = [matcher.bias(region) for region in reversed(own) if region.is_code]
+    of_data = [b for region in own if not region.is_code for b in _data_biases(region, matcher)]
+    return [bias for bias in dict.fromkeys(of_code + of_data) if bias is not None]
 
 
 def _data_biases(region: Region, matcher: BinaryMatcher) -> list[int]:

@@ -1,23 +1,34 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """Splits `perf script` text into samples, whichever columns it was printed with.
 
+One parser is fed the whole text in order. Others *look ahead*: each parses the middle of a later
+chunk on the assumption that it starts between two samples, and that no change precedes it. If the
+first parser finds that true when it gets there, it skips their part.
+
 Every line that is parsed ends in a newline, which no scanning loop steps over.
 """
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
-from libc.string cimport memchr, memcmp
+from libc.string cimport memchr, memcmp, memcpy
 
-from profgen.base.containers cimport HashMap, Vector, append, insert, lookup
+from profgen.base.containers cimport Vector, append, reserve
+from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, NameCache, Sample
 from profgen.trace.perf_script.words cimport (
-    Columns, Text, find_text, is_blank, read_branch, read_columns, read_plain_branches,
-    skip_blanks,
+    IP_WIDTH, MAX_TASKS, Columns, Text, find_text, is_blank, is_squashed, read_branch, read_columns,
+    read_plain_branches, resembles_branch, skip_blanks,
 )
-from profgen.trace.sinks.sink cimport UNKNOWN, Branch, Frame, Sample, Sink
+
+from profgen.base.errors import DamagedFile
 
 cdef enum:
     MAX_FRAMES = 1_000_000
     MAX_COUNT_DIGITS = 14
+    LINE_LIMIT = 1 << 22
+    MIN_BRANCH_WORD = 7  # 0x1/0x2
+    MAX_SEARCH = 1 << 17  # for the end of a sample, by a parser that looks ahead
+
+MAX_LINE = LINE_LIMIT
 
 
 @cython.final
@@ -27,58 +38,151 @@ cdef class ScriptParser:
     Its end is only known from the next line, so these parts wait in the fields below.
     """
 
-    cdef Sink sink
-    cdef object on_event
-    cdef HashMap tasks
-    cdef Vector frames, branches
+    cdef NameCache events, files
+    cdef object on_record  # None in a parser that looks ahead
+    cdef Batch batch
+    cdef Text limit  # the end of the lines being parsed
+    cdef Vector stump  # the start of a line whose end is still to come
+    cdef int address_digits  # of the latest branch
+    cdef bint gives_up  # looking ahead, it has met something that only the first parser may judge
+    # What the changes so far have shown.
+    cdef uint8_t[::1] tasks
+    cdef uint64_t epoch
+    cdef bint has_task_column
+    # The waiting sample.
+    cdef Vector frames
     cdef Columns header
     cdef int32_t header_event
-    cdef int address_digits  # of the latest branch
-    cdef Text limit  # the end of the lines being fed
-    cdef bint has_header, frames_tabbed, has_task_column
+    cdef bint has_header, frames_tabbed
     cdef int64_t lone_number  # the only waiting frame, read as the task that it may be
-    cdef uint64_t weight, epoch, header_line
-    cdef readonly uint64_t line, unreadable_lines, first_unreadable_line, cut_samples
+    cdef uint64_t weight, header_line
+
+    cdef readonly uint64_t line, unreadable_lines, first_unreadable_line, damaged_samples
+    cdef readonly uint64_t misspelled_lines, first_misspelled_line, samples, branch_samples
     cdef readonly bint is_cut
 
-    def __init__(self, Sink sink not None, on_event):
-        self.sink = sink
-        self.on_event = on_event
-        self.tasks = HashMap()
-        self.frames = Vector(sizeof(Frame))
-        self.branches = Vector(sizeof(Branch))
+    def __init__(self, events, files, on_record=None):
+        self.events, self.files, self.on_record = NameCache(events), NameCache(files), on_record
+        if on_record is not None:
+            self.tasks = bytearray(MAX_TASKS // 8)
+        self.stump, self.frames = Vector(1), Vector(sizeof(Frame))
         self.weight = 1
 
     def add_task(self, int64_t task):
         """Makes a process or thread known, to tell its number from a period in a header."""
-        if not lookup(self.tasks, task, 0):
-            insert(self.tasks, task, 0, 1)
+        if 0 <= task < MAX_TASKS:
+            self.tasks[task >> 3] |= 1 << (task & 7)
 
-    def feed(self, const uint8_t[::1] lines):
-        """Parses whole lines."""
-        if not lines.shape[0] or lines[lines.shape[0] - 1] != b"\n":
-            raise ValueError("the text must end in a newline")
-        cdef Text at = &lines[0]
-        cdef Text end = at + lines.shape[0]
+    def feed(self, const uint8_t[::1] text, Batch batch not None):
+        """Adds the samples that end in this part of the text to the batch."""
+        if not text.shape[0]:
+            return
+        cdef Text at = &text[0]
+        cdef Text end = at + text.shape[0]
+        cdef Text stop
+        self.batch = batch
+        with nogil:
+            if self.stump.size:
+                stop = <Text>memchr(at, b"\n", end - at)
+                self.hold(at, end if stop == NULL else stop + 1)
+                at = end if stop == NULL else stop + 1
+                if stop != NULL:
+                    self.parse_lines(<Text>self.stump.data, <Text>self.stump.data + self.stump.size)
+                    self.stump.size = 0
+            stop = after_last_line(at, end)
+            self.parse_lines(at, stop)
+            self.hold(stop, end)
+
+    def finish(self, Batch batch not None):
+        """Parses what follows the last newline."""
+        rest = self.stump.data[: self.stump.size]
+        cdef bytes line = rest + b"\n"
+        self.batch = batch
+        if rest.strip():
+            self.parse_line(line, <Text>line + len(rest), False)
+        if self.frames_tabbed:  # perf ends every stack with branches or a blank line
+            self.is_cut = True
+            self.damaged_samples += self.weight
+        else:
+            self.flush()
+
+    def close(self):
+        """Lets go of `on_record`, which refers to this parser and to all that has been counted."""
+        self.on_record = self.batch = None
+
+    def look_ahead(self, ScriptParser first not None, const uint8_t[::1] text, Batch batch not None):
+        """Parses whole, ordinary samples into an empty batch, and returns where they start and stop.
+
+        `first` may be running meanwhile. If it adds a task, its epoch changes too.
+        """
+        if not text.shape[0]:
+            return 0, 0
+        self.tasks, self.epoch, self.has_task_column = first.tasks, first.epoch, first.has_task_column
+        self.batch, self.gives_up, self.line, self.branch_samples = batch, False, 0, 0
+        self.reset()
+        cdef Text base = &text[0]
+        cdef Text start, stop
+        with nogil:
+            self.limit = after_last_line(base, base + text.shape[0])
+            start = after_first_sample(base, self.limit)
+            stop = self.parse_ordinary(start) if start != base else base
+        return start - base, stop - base
+
+    def skip(self, ScriptParser ahead not None):
+        """Goes on after the part that `ahead` has parsed, if its assumptions hold at this point."""
+        if self.stump.size or not self.is_between_samples():
+            return False
+        if self.epoch != ahead.epoch or self.has_task_column != ahead.has_task_column:
+            return False
+        self.line += ahead.line
+        self.samples += ahead.batch.samples.size
+        self.branch_samples += ahead.branch_samples
+        return True
+
+    cdef inline bint is_between_samples(self) noexcept nogil:
+        return self.weight == 1 and not (self.has_header or self.frames.size or self.frames_tabbed)
+
+    cdef Text parse_ordinary(self, Text at) except NULL nogil:
+        """Returns the last place between two samples that it reaches, and keeps nothing later."""
+        cdef Text newline, stop = at
+        cdef uint64_t samples = 0, line = 0, branch_samples = 0
+        while at < self.limit:
+            newline = <Text>memchr(at, b"\n", self.limit - at)
+            self.parse_line(at, newline, True)
+            if self.gives_up:
+                break
+            at = newline + 1
+            if self.is_between_samples():
+                stop, samples = at, self.batch.samples.size
+                line, branch_samples = self.line, self.branch_samples
+        self.batch.samples.size, self.line, self.branch_samples = samples, line, branch_samples
+        return stop
+
+    cdef int hold(self, Text at, Text end) except -1 nogil:
+        cdef uint64_t size = self.stump.size
+        cdef char* stump = <char*>reserve(self.stump, size + (end - at))
+        memcpy(stump + size, at, end - at)
+        size = self.stump.size
+        if size <= LINE_LIMIT:
+            return 0
+        while size > 1 and not stump[size - 1] and not stump[size - 2]:
+            size -= 1  # a crash can leave a tail of zeros
+        self.stump.size = size
+        if size > LINE_LIMIT:
+            self.line += 1
+            self.refuse("the line is longer than 4 MiB")
+        return 0
+
+    cdef int parse_lines(self, Text at, Text end) except -1 nogil:
         cdef Text newline
         self.limit = end
         while at < end:
             newline = <Text>memchr(at, b"\n", end - at)
             self.parse_line(at, newline, True)
             at = newline + 1
+        return 0
 
-    def finish(self, bytes rest):
-        """Parses what follows the last newline."""
-        cdef bytes line = rest + b"\n"
-        if rest.strip():
-            self.parse_line(line, <Text>line + len(rest), False)
-        if self.frames_tabbed:  # perf ends every stack with branches or a blank line
-            self.is_cut = True
-            self.cut_samples += self.weight
-        else:
-            self.flush()
-
-    cdef int parse_line(self, Text start, Text end, bint whole) except -1:
+    cdef int parse_line(self, Text start, Text end, bint whole) except -1 nogil:
         cdef Columns columns
         self.line += 1
         if end - start >= 3 and memcmp(start, b"\xef\xbb\xbf", 3) == 0:
@@ -88,28 +192,49 @@ cdef class ScriptParser:
             return self.flush()
         if first[0] == b"#" and (first + 1 == end or is_blank(first[1])):
             return 0
-        read_columns(start, end, self.tasks, &columns)
+        read_columns(start, end, &self.tasks[0], &columns)
         if columns.record != NULL:
-            self.flush()
-            self.has_task_column = columns.ends_in_number
-            if whole and self.on_event(columns.record[: end - columns.record]):
-                self.epoch += 1
-            return 0
+            return self.parse_record(&columns, end, whole)
         if columns.branches != NULL:
             return self.parse_branches(&columns, end, whole)
-        if not whole and first[0] != 0 and not columns.ip_is_padded:
-            self.is_cut = True
-            return 0
+        if not whole and first[0] != 0:
+            if not columns.ip_is_padded or find_text(columns.ip_end, end, b" 0") != NULL:
+                self.is_cut = True
+                return 0
         if columns.words == 1 and columns.ends_in_number and first == start:
             return self.parse_number(&columns, end)
+        if columns.ip_is_first and columns.tabbed:
+            if columns.ip_end[0] == b"\t" and first[0] == b"0" and columns.ip_end - first == IP_WIDTH:
+                if skip_blanks(columns.ip_end) != end:
+                    return self.misspelled()  # an instruction, as `brstackinsn` lists them
+            return self.add_frame(&columns, end)
+        if resembles_branch(first, end, &columns):
+            return self.drop_misspelled(&columns)
         if columns.ip_is_first:
             return self.add_frame(&columns, end)
         if self.frames_tabbed:  # one of perf's messages, in the middle of a stack
             return self.unreadable(self.line)
+        if not columns.has_ip and find_text(first, end, b"DEFERRED CALLCHAIN [") != NULL:
+            return self.refuse(
+                "a call stack is apart from its sample", "print without --no-merge-callchains"
+            )
         self.flush()
         return self.set_header(&columns)
 
-    cdef int parse_number(self, Columns* columns, Text end) except -1:
+    cdef int parse_record(self, Columns* columns, Text end, bint whole) except -1 nogil:
+        if self.on_record is None:
+            self.gives_up = True
+            return 0
+        self.flush()
+        self.has_task_column = columns.ends_in_number
+        return self.report_record(columns.record, end) if whole else 0
+
+    cdef int report_record(self, Text start, Text end) except -1 with gil:
+        if self.on_record(start[: end - start], self.batch):
+            self.epoch += 1
+        return 0
+
+    cdef int parse_number(self, Columns* columns, Text end) except -1 nogil:
         """A number at the left margin is a count, unless it is perf's `%5d ` of a task."""
         cdef bint as_perf_prints = columns.digits >= 5 and (end - 1)[0] == b" " and not self.epoch
         self.flush()
@@ -118,19 +243,19 @@ cdef class ScriptParser:
             columns.has_ip = False
             return self.set_header(columns)
         if columns.digits > MAX_COUNT_DIGITS:
-            raise ValueError(f"a sample count has more than {MAX_COUNT_DIGITS} digits")
+            return self.refuse("a sample count has more than 14 digits")
         self.weight = columns.number
         return 0
 
-    cdef int set_header(self, Columns* columns) except -1:
+    cdef int set_header(self, Columns* columns) except -1 nogil:
         self.header = columns[0]
         self.header_event = UNKNOWN
         if columns.event != NULL:
-            self.header_event = self.sink.events.number(columns.event[: columns.event_size])
+            self.header_event = self.events.number(columns.event, columns.event_size)
         self.has_header, self.header_line = True, self.line
         return 0
 
-    cdef int add_frame(self, Columns* columns, Text end) except -1:
+    cdef int add_frame(self, Columns* columns, Text end) except -1 nogil:
         if columns.tabbed and not self.frames_tabbed:
             if self.frames.size == 1 and not self.has_header:  # it was a header of one word
                 self.frames.size = 0
@@ -144,7 +269,7 @@ cdef class ScriptParser:
             self.lone_number = columns.number
         if self.frames.size == MAX_FRAMES:
             if self.frames_tabbed:
-                raise ValueError(f"a call stack has more than {MAX_FRAMES:,} frames")
+                return self.refuse("a call stack has more than 1,000,000 frames")
             self.flush()
 
         cdef int32_t file = UNKNOWN
@@ -160,15 +285,12 @@ cdef class ScriptParser:
             if opening != NULL:
                 suffix = find_text(opening, end, b"+0x")  # as `dsoff` prints it
                 end = end - 1 if suffix == NULL else suffix
-                file = self.sink.files.number(opening[2 : end - opening])
+                file = self.files.number(opening + 2, end - opening - 2)
         (<Frame*>append(self.frames))[0] = Frame(columns.ip, file)
         return 0
 
-    cdef int parse_branches(self, Columns* columns, Text end, bint whole) except -1:
-        cdef Text at = columns.branches
-        cdef Text following
-        cdef Branch branch
-        cdef int digits = self.address_digits
+    cdef int start_branches(self, Columns* columns) except -1 nogil:
+        """Decides whether a line of branches ends the waiting sample, or is a new one."""
         # With `srcline`, the branches are on a second line, which starts with the source line.
         cdef bint goes_on = self.has_header and self.header.is_sample and not columns.is_sample
         if columns.words and not self.frames_tabbed and not goes_on:
@@ -176,39 +298,57 @@ cdef class ScriptParser:
             self.set_header(columns)
         elif self.has_header and not self.frames.size and not self.header.is_sample:
             self.flush()
-        self.branches.size = 0
+        return 0
+
+    cdef int parse_branches(self, Columns* columns, Text end, bint whole) except -1 nogil:
+        cdef Text at = columns.branches
+        cdef Text following
+        cdef int digits = self.address_digits
+        self.start_branches(columns)
+        cdef uint64_t first = self.batch.branches.size, count = 0, squashed = 0
+        cdef uint64_t room = (end - at) // MIN_BRANCH_WORD + 1
+        cdef Branch* branches = <Branch*>reserve(self.batch.branches, first + room) + first
         while at < end:
             if whole and digits:
-                self.branches.size += read_plain_branches(
-                    &at,
-                    self.limit,
-                    digits,
-                    <uint64_t*>(<Branch*>self.branches.data + self.branches.size),
-                    self.branches.capacity - self.branches.size,
+                count += read_plain_branches(
+                    &at, self.limit, digits, <uint64_t*>(branches + count), room - count
                 )
                 at = skip_blanks(at)
                 if at == end:
                     break
-            following = read_branch(at, end, whole, &branch, &digits)
+            following = read_branch(at, end, whole, branches + count, &digits)
             if following == NULL:
                 if not whole:
                     self.is_cut |= at[0] == b"0"
+                elif not count + squashed:
+                    self.misspelled()
                 elif at[0] == b"0" and at[1] == b"x" or find_text(at, end, b"/0x") != NULL:
                     self.unreadable(self.line)  # other words are further columns
                 break
-            (<Branch*>append(self.branches))[0] = branch
+            if is_squashed(at, following):
+                squashed += 1
+            else:
+                count += 1
             at = skip_blanks(following)
         self.address_digits = digits
-        if self.branches.size:
-            self.deliver(<Frame*>self.frames.data, self.frames.size, self.branches.size)
+        self.batch.branches.size = first + count
+        if count + squashed:
+            self.branch_samples += 1
+            self.deliver(self.frames.size, count)
         else:
-            self.cut_samples += self.weight
+            self.damaged_samples += self.weight
         self.reset()
         return 0
 
-    cdef int flush(self) except -1:
+    cdef int drop_misspelled(self, Columns* columns) except -1 nogil:
+        """Drops the sample whose branches are on this line, so that it is not taken for a hit."""
+        self.start_branches(columns)
+        self.damaged_samples += self.weight
+        self.reset()
+        return self.misspelled()
+
+    cdef int flush(self) except -1 nogil:
         """Ends what is waiting: no branches follow it."""
-        cdef Frame* frames = <Frame*>self.frames.data
         cdef uint64_t index
         if not self.has_header and not self.frames.size:
             return 0
@@ -218,19 +358,20 @@ cdef class ScriptParser:
             if not self.frames.size:
                 return 0
         if self.has_header or self.frames_tabbed:
-            self.deliver(frames, self.frames.size, 0)
+            self.deliver(self.frames.size, 0)
         else:  # without a tab these were not frames, but the address of a sample each
             self.header.task = self.header_event = UNKNOWN
             self.header.task_is_process = False
             self.has_header = self.header.has_ip = True
             for index in range(self.frames.size):
-                self.header.ip = frames[index].address
-                self.deliver(frames, 0, 0)
+                self.header.ip = (<Frame*>self.frames.data)[index].address
+                self.deliver(0, 0)
         self.reset()
         return 0
 
-    cdef int deliver(self, Frame* frames, uint64_t frame_count, uint64_t branch_count) except -1:
-        cdef Sample sample
+    cdef int deliver(self, uint64_t frame_count, uint64_t branch_count) except -1 nogil:
+        """Adds the waiting sample to the batch, which has its branches already."""
+        cdef Sample* sample = <Sample*>append(self.batch.samples)
         sample.task = self.header.task if self.has_header else UNKNOWN
         sample.task_is_process = self.has_header and self.header.task_is_process
         sample.event = self.header_event if self.has_header else UNKNOWN
@@ -239,19 +380,52 @@ cdef class ScriptParser:
         sample.epoch = self.epoch
         sample.weight = self.weight
         sample.frames_may_be_offsets = True
-        sample.frames = frames
-        sample.frame_count = frame_count
-        sample.branches = <Branch*>self.branches.data
+        sample.first_frame, sample.frame_count = self.batch.frames.size, frame_count
+        sample.first_branch = self.batch.branches.size - branch_count
         sample.branch_count = branch_count
+        cdef Frame* frames = <Frame*>reserve(self.batch.frames, sample.first_frame + frame_count)
+        if frame_count:
+            memcpy(frames + sample.first_frame, self.frames.data, frame_count * sizeof(Frame))
+        self.samples += 1
         self.weight = 1
-        return self.sink.take(&sample)
+        return 0
 
-    cdef void reset(self) noexcept:
+    cdef void reset(self) noexcept nogil:
         self.frames.size = 0
         self.has_header = self.frames_tabbed = False
         self.weight = 1
 
-    cdef int unreadable(self, uint64_t line) except -1:
+    cdef int unreadable(self, uint64_t line) noexcept nogil:
         self.first_unreadable_line = self.first_unreadable_line or line
         self.unreadable_lines += 1
+        self.gives_up = True
         return 0
+
+    cdef int misspelled(self) noexcept nogil:
+        """Notes a line with branches in a form that cannot be read."""
+        self.first_misspelled_line = self.first_misspelled_line or self.line
+        self.misspelled_lines += 1
+        return self.unreadable(self.line)
+
+    cdef int refuse(self, const char* fault, const char* remedy="") except -1 with gil:
+        self.gives_up = True
+        if self.on_record is not None:
+            raise DamagedFile(fault.decode(), remedy=remedy.decode())
+        return 0
+
+
+cdef inline Text after_last_line(Text start, Text end) noexcept nogil:
+    while end > start and (end - 1)[0] != b"\n":
+        end -= 1
+    return end
+
+
+cdef Text after_first_sample(Text start, Text end) noexcept nogil:
+    """The place after the first line that is blank or has branches, or else `start`."""
+    cdef Text at = start, newline
+    while at < end and at - start < MAX_SEARCH:
+        newline = <Text>memchr(at, b"\n", end - at)
+        if at > start and skip_blanks(at) == newline or find_text(at, newline, b"/0x") != NULL:
+            return newline + 1
+        at = newline + 1
+    return start

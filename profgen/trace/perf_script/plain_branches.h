@@ -1,5 +1,5 @@
 /* Nearly all of a trace is `0xFROM/0xTO/flags` with addresses of one length. This reads such words
- * with SSE2, and leaves any other word, and other processors, to read_branch in script_words.pxd. */
+ * with SSE2, and leaves any other word, and other processors, to read_branch in words.pxd. */
 #include <stdint.h>
 #include <string.h>
 
@@ -35,19 +35,22 @@ static inline uint64_t profgen_read_plain_branches(const uint8_t **text, const u
   const uint8_t *at = *text;
   const int all = (1 << digits) - 1, excess = 64 - 4 * digits;
   uint64_t count = 0;
-  for (; count < room && limit - at >= 72; count++) {
+  for (; count < room && limit - at >= 88; count++) {
     const uint8_t *source = at + 2, *target = source + digits + 3, *flags = target + digits;
     if (memcmp(at, "0x", 2) || memcmp(target - 3, "/0", 2) || target[-1] != 'x' || *flags != '/')
       break;
     __m128i valid = _mm_set1_epi8(-1);
     __m128i first = profgen_digit_pairs(profgen_load(source), &valid);
     __m128i both = _mm_packus_epi16(first, profgen_digit_pairs(profgen_load(target), &valid));
-    unsigned blanks = profgen_blanks(flags);
+    uint64_t blanks = profgen_blanks(flags);
     if (!blanks) blanks = profgen_blanks(flags + 16) << 16;
+    if (!blanks) blanks = (uint64_t)profgen_blanks(flags + 32) << 32;
     if ((_mm_movemask_epi8(valid) & all) != all || !blanks) break;
     pairs[2 * count] = __builtin_bswap64(_mm_cvtsi128_si64(both)) >> excess;
     pairs[2 * count + 1] = __builtin_bswap64(_mm_cvtsi128_si64(_mm_srli_si128(both, 8))) >> excess;
-    for (at = flags + __builtin_ctz(blanks); *at == ' ';) at++;
+    const uint8_t *stop = flags + __builtin_ctzll(blanks);
+    if (stop[-6] == 'G') break; /* SPEC_WRONG_PATH */
+    for (at = stop; *at == ' ';) at++;
   }
   *text = at;
   return count;

@@ -2,87 +2,103 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from io import BufferedIOBase
+from typing import BinaryIO
 
-from profgen.base.errors import ProfgenError
-from profgen.trace.mappings.events import Event, parse_event
+from profgen.base.errors import DamagedFile, ProfgenError
+from profgen.trace.batch import Batch
+from profgen.trace.chunks import Pace, Stages, read_chunks
+from profgen.trace.mappings.changes import parse_change
 from profgen.trace.perf_script.parser import ScriptParser
 from profgen.trace.sinks.sink import Sink
-from profgen.trace.tally import Oddity, Outcome, Tally
+from profgen.trace.tally import Outcome, Tally, WarningKind
 
-CHUNK = 1 << 18  # stays in the processor's cache between reading and parsing
-MAX_LINE = 1 << 22
-
-_BRANCH_FLAGS = re.compile(rb"/[MP]N?/[-X]/[-A]/\d")
+PRINT_COMMAND = "`perf script --show-mmap-events -F pid,ip,brstack`"
 
 
-class ScriptReader:
-    def __init__(self, name: str, sink: Sink, on_event: Callable[[Event], None]) -> None:
-        self._name = name
-        self._on_event = on_event
-        self._parser = ScriptParser(sink, self._record)
-        self._tally = Tally()
-
-    def read(self, head: bytes, stream: BufferedIOBase, advance: Callable[[int], None]) -> Tally:
-        """`head` is what has been read from the stream already."""
-        _check_spelling(self._name, head)
-        parser = self._parser
-        try:
-            parser.finish(self._feed(head, stream, advance))
-        except ValueError as error:
-            raise ProfgenError(
-                f"{self._name}:{parser.line}: {error}; give the unedited output of `perf script`"
-            ) from error
-        finally:
-            del self._parser  # it refers back to this reader, and holds all the sink's memory
-        place = f"{self._name}:{parser.first_unreadable_line}"
-        self._tally.note(Oddity.UNREADABLE_LINES, place, parser.unreadable_lines)
-        self._tally.note(Oddity.CUT, self._name, parser.is_cut)
-        self._tally.outcomes["", Outcome.DAMAGED] += parser.cut_samples
-        return self._tally
-
-    def _feed(self, head: bytes, stream: BufferedIOBase, advance: Callable[[int], None]) -> bytes:
-        """Parses all whole lines, and returns the rest."""
-        buffer, held = bytearray(head), len(head)
-        while True:
-            if len(buffer) < held + CHUNK:
-                buffer = buffer + bytes(CHUNK)
-            view = memoryview(buffer)
-            count = stream.readinto(view[held : held + CHUNK])
-            advance(count)
-            held += count
-            whole = buffer.rfind(b"\n", 0, held) + 1
-            if whole:
-                self._parser.feed(view[:whole])
-                buffer[: held - whole] = buffer[whole:held]
-                held -= whole
-            if held > MAX_LINE:
-                held = len(buffer[:held].rstrip(b"\0")) + 1  # a crash can leave a tail of zeros
-                if held > MAX_LINE - CHUNK:
-                    raise ValueError(f"the next line is longer than {MAX_LINE >> 20} MiB")
-            if not count:
-                return bytes(buffer[:held])
-
-    def _record(self, text: bytes) -> bool:
-        try:
-            event = parse_event(text)
-        except ValueError:
-            self._tally.note(Oddity.UNREADABLE_LINES, f"{self._name}:{self._parser.line}")
-            return False
-        if event is not None:
-            self._parser.add_task(event.process)
-            self._parser.add_task(event.thread)
-            self._on_event(event)
-        return event is not None
-
-
-def _check_spelling(name: str, head: bytes) -> None:
-    """These forms would otherwise pass for a recording without samples or without branches."""
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise ProfgenError(f"{name}: the text is UTF-16; save it as UTF-8")
+def read_script(name: str, head: bytes, stream: BinaryIO, sink: Sink, pace: Pace) -> Tally:
+    """`head` has been read from the stream already."""
     if b"\r" in head and b"\n" not in head and b"\0" not in head:
         raise ProfgenError(f"{name}: lines end in CR alone; save it with LF or CRLF")
-    if _BRANCH_FLAGS.search(head) and b"/0x" not in head:
-        raise ProfgenError(f"{name}: the branches are symbols; print `brstack`, not `brstacksym`")
+    tally = Tally()
+
+    def take_record(text: bytes, earlier_samples: Batch) -> bool:
+        try:
+            change = parse_change(text)
+        except DamagedFile:
+            tally.warn(WarningKind.UNREADABLE_LINES, f"{name}:{parser.line}")
+            return False
+        if change is not None:
+            parser.add_task(change.process)
+            parser.add_task(change.thread)
+            sink.place(earlier_samples)
+            sink.apply(change)
+        return change is not None
+
+    parser = ScriptParser(sink.events, sink.files, take_record)
+    own = _ScriptStages(parser, sink)
+    try:
+        own.in_order(memoryview(head))
+        read_chunks(stream, own, lambda: _ScriptStages(parser, sink), pace)
+        own.end_text()
+    except DamagedFile as damage:
+        damage.path = f"{name}:{parser.line}"
+        damage.remedy = damage.remedy or "give the unedited output of `perf script`"
+        raise
+    finally:
+        parser.close()
+    _check_spelling(name, parser)
+    place = f"{name}:{parser.first_unreadable_line}"
+    tally.warn(WarningKind.UNREADABLE_LINES, place, parser.unreadable_lines)
+    tally.warn(WarningKind.CUT, name, parser.is_cut)
+    tally.outcomes["", Outcome.DAMAGED] += parser.damaged_samples
+    return tally
+
+
+class _ScriptStages(Stages):
+    """A chunk's middle is parsed ahead of its turn. The first parser takes the two ends."""
+
+    def __init__(self, first: ScriptParser, sink: Sink) -> None:
+        self._first, self._ahead = first, ScriptParser(sink.events, sink.files)
+        self._sink, self._count = sink, sink.new_counter()
+        self._ends, self._middle = Batch(), Batch()
+        self._start = self._stop = 0  # of the middle
+
+    def prepare(self, chunk: memoryview) -> None:
+        self._start, self._stop = self._ahead.look_ahead(self._first, chunk, self._middle)
+
+    def in_order(self, chunk: memoryview) -> None:
+        if self._start < self._stop:
+            self._first.feed(chunk[: self._start], self._ends)
+            if self._first.skip(self._ahead):
+                self._sink.place(self._ends)
+                self._sink.place(self._middle)
+                chunk = chunk[self._stop :]
+            else:
+                self._middle.clear()
+                chunk = chunk[self._start :]
+        self._first.feed(chunk, self._ends)
+        self._sink.place(self._ends)
+
+    def finish(self) -> None:
+        for batch in (self._ends, self._middle):
+            self._count(batch)
+            batch.clear()
+        self._start = self._stop = 0
+
+    def end_text(self) -> None:
+        self._first.finish(self._ends)
+        self._sink.place(self._ends)
+        self.finish()
+
+
+def _check_spelling(name: str, parser: ScriptParser) -> None:
+    """Refuses text whose branches are mostly in a form that cannot be read."""
+    if parser.branch_samples:
+        is_mostly_lost = parser.damaged_samples > parser.branch_samples
+    else:
+        is_mostly_lost = 2 * parser.misspelled_lines >= parser.samples
+    if parser.misspelled_lines and is_mostly_lost:
+        raise ProfgenError(
+            f"{name}:{parser.first_misspelled_line}: the branches are not in the form "
+            f"0xFROM/0xTO; print them with {PRINT_COMMAND}, not `brstacksym` or `brstackinsn`"
+        )

@@ -1,1 +1,1 @@
-"""The kernels that take samples from a parser and count them."""
+"""What takes samples from a parser: the interface, and the kernels that count."""

@@ -4,26 +4,32 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from profgen.base.containers cimport HashMap, add_count
-from profgen.trace.sinks.sink cimport UNKNOWN, Sample, Sink
+from profgen.trace.batch cimport UNKNOWN, Batch, Frame, Sample, branches_of, frames_of, sample_at
 
 
-cdef class PageCounter(Sink):
+cdef class PageCounter:
     cdef HashMap by_event, by_file, by_page
 
     def __cinit__(self):
         self.by_event, self.by_file, self.by_page = HashMap(), HashMap(), HashMap()
 
-    cdef int take(self, const Sample* sample) except -1:
+    def count(self, Batch batch not None):
+        cdef uint64_t number
+        for number in range(batch.samples.size):
+            self.count_sample(batch, sample_at(batch, number))
+
+    cdef int count_sample(self, Batch batch, const Sample* sample) except -1:
+        cdef const Frame* frames = frames_of(batch, sample)
         cdef uint64_t address
         add_count(self.by_event, sample.event + 1, 0, sample.weight)
         if sample.has_ip:
             address = sample.ip
-        elif sample.frame_count and sample.frames[0].file != UNKNOWN:
-            return add_count(self.by_file, sample.frames[0].file, 0, sample.weight)
+        elif sample.frame_count and frames[0].file != UNKNOWN:
+            return add_count(self.by_file, frames[0].file, 0, sample.weight)
         elif sample.branch_count:  # frames may be file offsets, which no mapping holds
-            address = sample.branches[0].target
+            address = branches_of(batch, sample).target
         elif sample.frame_count:
-            address = sample.frames[0].address
+            address = frames[0].address
         else:
             return 0
         cdef uint64_t moment = sample.epoch << 32 | <uint32_t>(sample.task + 1)

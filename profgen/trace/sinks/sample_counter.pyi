@@ -1,30 +1,31 @@
-from collections.abc import Callable
 from typing import TypedDict, type_check_only
 
-from profgen.base.arrays import U64
-from profgen.trace.mappings.relocator import Relocator
-from profgen.trace.sinks.sink import Sink
-from profgen.trace.sites import Sites
+from profgen.base.arrays import U64, Flags
+from profgen.trace.batch import Batch
+from profgen.trace.instruction_index import InstructionIndex
 
-# Each array has the rows that its comment names. Events are numbered from 1; 0 is unnamed.
 @type_check_only
 class Results(TypedDict):
-    contexts: U64  # parent, call
-    edges: U64  # source, target, times seen if the source is no branch
-    runs: U64  # start, end, times seen if execution cannot run from one to the other
-    edge_counts: U64  # context, edge, count
-    run_counts: U64  # context, run, count
-    hits: U64  # event << 40 | context, address, count
-    outcomes: U64  # event, outcome, samples
-    checked_sources: int
-    checked_ranges: int
+    # One value for each leg; see Leg and Facts in the kernel.
+    source: U64
+    target: U64
+    end: U64
+    sampled_target: U64
+    is_checked: Flags
+    is_misfit: Flags
+    is_stray: Flags
+    is_straight: Flags
+    repeats: U64
+    flat_count: U64
+    # Each of these has the rows that its comment names.
+    stacked_counts: U64  # the range's context << 32 | the branch's context, leg, count
+    contexts: list[U64]  # parent, call
+    hits: U64  # context, address, count
+    outcomes: list[int]  # samples, in the order of Outcome
     stray_hits: int  # samples without branches, in the middle of an instruction
     callerless: int
 
-class SampleCounter(Sink):
-    for_layout: bool
-    def __init__(
-        self, sites: Sites, is_wanted: Callable[[str | None], bool], ignore_stacks: bool
-    ) -> None: ...
-    def relocate_with(self, relocator: Relocator) -> None: ...
+class SampleCounter:
+    def __init__(self, index: InstructionIndex, ignore_stacks: bool, for_layout: bool) -> None: ...
+    def count(self, batch: Batch, channel: int) -> None: ...
     def results(self) -> Results: ...

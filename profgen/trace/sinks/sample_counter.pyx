@@ -1,238 +1,273 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-"""Counts the ranges and branches of samples, unwinding their call stacks along the way."""
+"""Counts the ranges and branches of samples, unwinding their call stacks along the way.
+
+The unit of counting is the *leg*: a branch, and the range from its target to the next branch.
+A recording has few distinct legs, so each is examined once, and then costs one look-up.
+"""
 
 cimport cython
-from libc.stdint cimport int64_t, uint64_t
-
-import numpy as np
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 from profgen.base.containers cimport (
     HashMap, Vector, add_count, append, append_zeroed, insert, lookup, reserve,
 )
-from profgen.trace.mappings.relocator cimport ELSEWHERE, OTHER_PROCESS, OTHER_PROGRAM, Relocator
-from profgen.trace.sinks.sink cimport Sample, Sink
-from profgen.trace.sites cimport CALL, EXTERNAL, NOT_CODE, RETURN, Sites, is_branch, is_instruction
+from profgen.trace.batch cimport (
+    FLAT, FRAME_EDGE, NO_ADDRESS, OUTSIDE, STACKED, TIMER, Batch, Branch, Frame, Sample,
+    branches_of, frames_of, sample_at,
+)
+from profgen.trace.instruction_index cimport (
+    CALL, EXTERNAL, JUMP, MID_INSTRUCTION, NOT_CODE, RETURN, Holder, InstructionIndex, is_branch,
+)
 
 cdef enum:
     NO_STACK, EMPTY_CONTEXT  # the first two contexts, as in counters.py
 
 cdef enum:
-    IS_INSIDE = 1  # an end of the edge is an instruction
-    IS_KNOWN = 2  # keeps an entry from being 0
+    FIRST_SLOT_BITS = 8
+    SLOTS_PER_LEG = 8  # at least; a collision costs a mispredicted jump
+    IS_INSIDE = 1  # the low bit of a slot: an end of the branch is an instruction
 
-cdef enum:  # in the order of tally.Outcome
-    FLAT, STACKED, TIMER, OUTSIDE, NOT_THE_PID, NOT_THE_PROGRAM, NOT_THE_EVENT, FRAME_EDGE, NO_ADDRESS
-
-
-cdef struct Edge:
-    # One distinct branch. An end that is not an instruction is EXTERNAL.
-    uint64_t source, target
-    uint64_t seen
-    uint64_t return_call  # the call before the target, or 0
-    int kind
-    bint is_checked, has_return_call
+cdef uint64_t NOT_LOOKED_UP = 0xFFFFFFFFFFFFFFFF
 
 
-cdef struct Run:
-    # One distinct range: from a branch's target to the next one's source.
-    uint64_t start, end, seen
-    bint is_valid
+cdef struct Leg:
+    # The addresses as they were sampled, less the bias; EXTERNAL if far from the binary's code.
+    uint64_t source, target, next_source
+    uint64_t flat_count  # how often it was seen without a context
+
+
+cdef struct Facts:
+    # What the binary says of a leg. An address that is not an instruction is EXTERNAL.
+    uint64_t source, target, end
+    uint64_t repeats  # how often its branch was the processor's second copy of the newest one
+    uint64_t return_call  # the call before the target
+    uint8_t kind  # of the source
+    uint8_t is_checked  # it runs from the binary's code to its code, unlike an interrupt
+    uint8_t is_misfit  # its source is no branch
+    uint8_t is_stray  # its target is in the middle of an instruction
+    uint8_t is_straight  # execution can fall from `target` to `end`
 
 
 cdef struct Caller:
+    uint64_t context  # in `contexts`, the parent; in `callers`, that of the code that it called
     uint64_t address
-    uint64_t context  # of the code that it called
+
+
+cdef inline uint64_t hash_of(uint64_t source, uint64_t target, uint64_t next_source) noexcept nogil:
+    return (
+        source * 0x9E3779B97F4A7C15ULL
+        + target * 0xD6E8FEB86659FD93ULL
+        + next_source * 0xC2B2AE3D27D4EB4FULL
+    )
 
 
 @cython.final
-cdef class SampleCounter(Sink):
-    cdef Sites sites
-    cdef Relocator relocator
-    cdef object is_wanted
-    cdef bint ignore_stacks
-    cdef public bint for_layout  # see Target
-    cdef Vector edges, runs, contexts, path, calls, callers, wanted_events
-    cdef HashMap edge_numbers, run_numbers, context_numbers
-    cdef HashMap successions, edge_counts, run_counts, hits, outcomes
-    cdef uint64_t leaf, stray_hits, callerless
+cdef class SampleCounter:
+    """One thread's counts of one channel."""
 
-    def __init__(self, Sites sites not None, is_wanted, bint ignore_stacks):
-        self.sites, self.is_wanted, self.ignore_stacks = sites, is_wanted, ignore_stacks
-        self.edges, self.runs = Vector(sizeof(Edge)), Vector(sizeof(Run))
+    cdef InstructionIndex index
+    cdef bint ignore_stacks, for_layout
+    cdef Vector legs, facts  # in parallel; the first of each is unused
+    cdef Vector slots  # a hash table of legs: the number of each, shifted, and IS_INSIDE
+    cdef int slot_bits
+    cdef Vector contexts
+    cdef HashMap context_numbers, stacked_counts, hits
+    cdef uint64_t outcomes[NO_ADDRESS + 1]
+    cdef uint64_t stray_hits, callerless
+    # The current sample: its legs, newest first; its calls, innermost first; the unwound stack.
+    cdef Vector path, calls, callers
+
+    def __init__(self, InstructionIndex index not None, bint ignore_stacks, bint for_layout):
+        self.index, self.ignore_stacks, self.for_layout = index, ignore_stacks, for_layout
+        self.legs, self.facts, self.slots = Vector(sizeof(Leg)), Vector(sizeof(Facts)), Vector(4)
         self.contexts, self.callers = Vector(sizeof(Caller)), Vector(sizeof(Caller))
-        self.path, self.calls, self.wanted_events = Vector(8), Vector(8), Vector(1)
-        self.edge_numbers, self.run_numbers, self.context_numbers = HashMap(), HashMap(), HashMap()
-        self.successions, self.edge_counts, self.run_counts = HashMap(), HashMap(), HashMap()
-        self.hits, self.outcomes = HashMap(), HashMap()
-        append_zeroed(self.contexts)
-        append_zeroed(self.contexts)
+        self.path, self.calls = Vector(4), Vector(8)
+        self.context_numbers, self.stacked_counts, self.hits = HashMap(), HashMap(), HashMap()
+        for table in (self.legs, self.facts, self.contexts, self.contexts):
+            append_zeroed(table)
+        self.resize_slots(FIRST_SLOT_BITS)
 
-    def relocate_with(self, Relocator relocator not None):
-        self.relocator = relocator
+    def count(self, Batch batch not None, int channel):
+        """Counts the batch's samples of that channel."""
+        cdef uint64_t number
+        cdef const Sample* sample
+        cdef int outcome
+        with nogil:
+            for number in range(batch.placed):
+                sample = sample_at(batch, number)
+                if sample.channel != channel:
+                    continue
+                if sample.branch_count:
+                    outcome = self.count_branches(
+                        sample, branches_of(batch, sample), frames_of(batch, sample)
+                    )
+                else:
+                    outcome = self.count_hit(sample, frames_of(batch, sample))
+                self.outcomes[outcome] += sample.weight
 
-    cdef int take(self, const Sample* sample) except -1:
-        return add_count(self.outcomes, sample.event + 1, self.count(sample), sample.weight)
-
-    cdef int count(self, const Sample* sample) except -1:
-        cdef uint64_t event = sample.event + 1
-        while self.wanted_events.size <= event:
-            name = self.events.names[self.wanted_events.size - 1] if self.wanted_events.size else None
-            (<char*>append(self.wanted_events))[0] = self.is_wanted(name)
-        if not self.wanted_events.data[event]:
-            return NOT_THE_EVENT
-        cdef int placement = self.relocator.place(sample)
-        if placement == OTHER_PROCESS:
-            return NOT_THE_PID
-        if placement == OTHER_PROGRAM:
-            return NOT_THE_PROGRAM
-        if not sample.branch_count:
-            return self.count_hit(sample)
-        if placement == ELSEWHERE or not self.read_branches(sample):
+    cdef int count_branches(
+        self, const Sample* sample, const Branch* branches, const Frame* frames
+    ) except -1 nogil:
+        cdef uint64_t index, leaf, weight = sample.weight
+        if not self.read_path(sample, branches):
             return OUTSIDE
-        if sample.frame_count and not self.for_layout:
-            self.read_stack(sample)
-            if self.leaf != EXTERNAL and self.sites.is_frame_edge(self.leaf):
+        cdef bint has_stack = sample.frame_count and not self.for_layout
+        if has_stack:
+            leaf = frames[0].address - sample.bias
+            if leaf != EXTERNAL and self.index.is_frame_edge(leaf):
                 return FRAME_EDGE
-            if not self.ignore_stacks:
-                self.callerless += 0 if self.calls.size else sample.weight
-                self.unwind(sample.weight)
-                return STACKED
-        self.count_flat(sample.weight)
+        cdef const uint32_t* path = <uint32_t*>self.path.data
+        if self.path.size > 1 and branches[0].source == branches[1].source:
+            if branches[0].target == branches[1].target and self.is_code(sample, branches.source):
+                (<Facts*>self.facts.data)[path[1]].repeats += weight
+        if has_stack and not self.ignore_stacks:
+            self.enter_stack(sample, frames)
+            self.callerless += 0 if self.calls.size else weight
+            self.unwind(weight)
+            return STACKED
+        cdef Leg* legs = <Leg*>self.legs.data
+        for index in range(self.path.size):
+            legs[path[index]].flat_count += weight
         return FLAT
 
-    cdef int count_hit(self, const Sample* sample) except -1:
+    cdef inline bint is_code(self, const Sample* sample, uint64_t address) noexcept nogil:
+        return address - sample.bias - self.index.low < self.index.span
+
+    cdef int count_hit(self, const Sample* sample, const Frame* frames) except -1 nogil:
         """A sample without branches says only where the program was."""
         cdef uint64_t context = NO_STACK
-        if sample.frame_count:
-            self.read_stack(sample)
-        elif sample.has_ip:
-            self.leaf = sample.ip - self.relocator.bias if self.relocator.placed else EXTERNAL
-        else:
-            return NO_ADDRESS
-        if not is_instruction(self.sites.kind(self.leaf)):
-            self.stray_hits += sample.weight * (self.sites.kind(self.leaf) != NOT_CODE)
+        cdef uint64_t leaf = (frames[0].address if sample.frame_count else sample.ip) - sample.bias
+        cdef int kind = self.index.kind(leaf)
+        cdef Holder holder
+        if kind == NOT_CODE:
             return OUTSIDE
+        if kind == MID_INSTRUCTION:
+            self.index.find_holder(leaf, &holder)
+            if not is_branch(holder.kind):
+                self.stray_hits += sample.weight
+                return OUTSIDE
+            leaf = holder.address
         if sample.frame_count and not self.ignore_stacks:
-            context = self.enter_stack()
-        add_count(self.hits, <uint64_t>(sample.event + 1) << 40 | context, self.leaf, sample.weight)
+            self.enter_stack(sample, frames)
+            context = self.context()
+        add_count(self.hits, context, leaf, sample.weight)
         return TIMER
 
-    cdef int read_branches(self, const Sample* sample) except -1:
-        """Fills `path` with the edges that touch the binary, and returns whether there are any."""
-        cdef uint64_t bias = self.relocator.bias, low = self.sites.low, span = self.sites.span
-        cdef uint64_t index, source, target, entry, size = 0
-        cdef HashMap numbers = self.edge_numbers
-        cdef uint64_t* path = <uint64_t*>reserve(self.path, sample.branch_count)
-        for index in range(sample.branch_count):
-            source = sample.branches[index].source - bias
-            target = sample.branches[index].target - bias
+    cdef int read_path(self, const Sample* sample, const Branch* branches) except -1 nogil:
+        """Fills `path` with the legs that touch the binary, and returns whether there are any."""
+        cdef uint64_t bias = sample.bias, low = self.index.low, span = self.index.span
+        cdef uint64_t source, target, next_source = EXTERNAL, place, size = 0
+        cdef uint32_t* path = <uint32_t*>reserve(self.path, sample.branch_count)
+        cdef const Branch* end = branches + sample.branch_count
+        cdef const uint32_t* slots = <uint32_t*>self.slots.data
+        cdef Leg* legs = <Leg*>self.legs.data
+        cdef Leg* leg
+        cdef int shift = 64 - self.slot_bits
+        cdef uint32_t slot
+        while branches < end:
+            source, target = branches.source - bias, branches.target - bias
+            branches += 1
             if source - low >= span:
                 if target - low >= span:
                     continue
                 source = EXTERNAL
             elif target - low >= span:
                 target = EXTERNAL
-            entry = lookup(numbers, source, target) or self.add_edge(source, target)
-            if entry & IS_INSIDE:
-                path[size] = entry >> 2
+            place = hash_of(source, target, next_source) >> shift
+            while True:
+                slot = slots[place]
+                leg = legs + (slot >> 1)
+                if not slot:
+                    slot = self.add_leg(source, target, next_source)
+                    slots, legs = <uint32_t*>self.slots.data, <Leg*>self.legs.data
+                    shift = 64 - self.slot_bits
+                    break
+                if not leg.source ^ source | leg.target ^ target | leg.next_source ^ next_source:
+                    break
+                place = (place + 1) & (self.slots.size - 1)
+            if slot & IS_INSIDE:
+                path[size] = slot >> 1
                 size += 1
+                next_source = source
             else:
-                (<Edge*>self.edges.data)[entry >> 2].seen += sample.weight
+                legs[slot >> 1].flat_count += sample.weight
         self.path.size = size
         return size > 0
 
-    cdef uint64_t add_edge(self, uint64_t source, uint64_t target) except 0:
-        """Returns the edge's entry in `edge_numbers`: its number, then two flags."""
-        cdef int kind = self.sites.kind(source), target_kind = self.sites.kind(target)
-        cdef Edge* edge = <Edge*>append_zeroed(self.edges)
-        edge.source = source if is_instruction(kind) else EXTERNAL
-        edge.target = target if is_instruction(target_kind) else EXTERNAL
-        edge.kind = kind
-        # An interrupt leaves the binary from any instruction, so only branches within it count.
-        edge.is_checked = kind != NOT_CODE and target != EXTERNAL
-        cdef bint is_inside = edge.source != EXTERNAL or edge.target != EXTERNAL
-        cdef uint64_t entry = (self.edges.size - 1) << 2 | IS_KNOWN | is_inside
-        insert(self.edge_numbers, source, target, entry)
-        return entry
+    cdef uint32_t add_leg(
+        self, uint64_t source, uint64_t target, uint64_t next_source
+    ) except 0 nogil:
+        """Returns the new leg's slot."""
+        if self.legs.size * SLOTS_PER_LEG > self.slots.size:
+            self.resize_slots(self.slot_bits + 1)
+        (<Leg*>append(self.legs))[0] = Leg(source, target, next_source, 0)
+        self.examine(source, target, next_source, <Facts*>append_zeroed(self.facts))
+        return self.fill_slot(self.legs.size - 1)
 
-    cdef int count_run(
-        self, uint64_t context, uint64_t start, uint64_t end, uint64_t weight
-    ) except -1:
-        """Returns whether execution can have run from `start` to `end`."""
-        cdef uint64_t number = lookup(self.run_numbers, start, end)
-        if not number:
-            (<Run*>append(self.runs))[0] = Run(start, end, 0, self.sites.is_straight(start, end))
-            number = self.runs.size
-            insert(self.run_numbers, start, end, number)
-        cdef Run* run = <Run*>self.runs.data + number - 1
-        run.seen += weight
-        if run.is_valid:
-            add_count(self.run_counts, context, number - 1, weight)
-        return run.is_valid
+    cdef uint32_t fill_slot(self, uint64_t number) noexcept nogil:
+        cdef const Leg* leg = <Leg*>self.legs.data + number
+        cdef const Facts* facts = <Facts*>self.facts.data + number
+        cdef uint32_t* slots = <uint32_t*>self.slots.data
+        cdef uint64_t place = hash_of(leg.source, leg.target, leg.next_source)
+        place >>= 64 - self.slot_bits
+        while slots[place]:
+            place = (place + 1) & (self.slots.size - 1)
+        slots[place] = number << 1 | (facts.source != EXTERNAL or facts.target != EXTERNAL)
+        return slots[place]
 
-    cdef int count_flat(self, uint64_t weight) except -1:
-        """Only counts each edge with the one after it. `resolve_flat` does the rest, once."""
-        cdef uint64_t index, following = 0
-        cdef uint64_t* path = <uint64_t*>self.path.data
-        cdef HashMap successions = self.successions
-        for index in range(self.path.size):
-            add_count(successions, path[index], following, weight)
-            following = path[index] + 1
+    cdef int resize_slots(self, int bits) except -1 nogil:
+        cdef uint64_t number, size = <uint64_t>1 << bits
+        memset(reserve(self.slots, size), 0, 4 * size)
+        self.slot_bits = bits
+        for number in range(1, self.legs.size):
+            self.fill_slot(number)
         return 0
 
-    cdef int resolve_flat(self) except -1:
-        cdef uint64_t[:, ::1] successions = self.successions.counts()
-        cdef Edge* edges = <Edge*>self.edges.data
-        cdef uint64_t number, following, count, context = NO_STACK
-        cdef Py_ssize_t index
-        for index in range(successions.shape[1]):
-            number, following = successions[0, index], successions[1, index]
-            count = successions[2, index]
-            edges[number].seen += count
-            if edges[number].target != EXTERNAL or self.for_layout:
-                add_count(self.edge_counts, NO_STACK, number, count)
-            if edges[number].target == EXTERNAL:
-                continue
-            if self.for_layout:
-                self.callers.size = 0
-                self.push(edges[number].source)
-                context = self.context()
-            if following and edges[following - 1].source != EXTERNAL:
-                self.count_run(context, edges[number].target, edges[following - 1].source, count)
-        return self.successions.clear()
+    cdef int examine(
+        self, uint64_t source, uint64_t target, uint64_t next_source, Facts* facts
+    ) except -1 nogil:
+        cdef Holder holder
+        cdef int kind = self.index.find_holder(source, &holder)
+        facts.source, facts.kind = holder.address, holder.kind
+        facts.is_checked = kind != NOT_CODE and target != EXTERNAL
+        facts.is_misfit = facts.is_checked and not is_branch(holder.kind)
+        # A patched call may be shorter than the binary's. No-ops then lead to the next instruction.
+        kind = self.index.find_holder(target, &holder)
+        facts.target = holder.following if kind == MID_INSTRUCTION else holder.address
+        facts.is_stray = kind == MID_INSTRUCTION and not is_branch(holder.kind)
+        self.index.find_holder(next_source, &holder)
+        facts.end = holder.address
+        if facts.target != EXTERNAL and facts.end != EXTERNAL:
+            facts.is_straight = self.index.is_straight(facts.target, facts.end)
+        facts.return_call = NOT_LOOKED_UP
+        return 0
 
-    cdef int read_stack(self, const Sample* sample) except -1:
-        """Sets `leaf`, and fills `calls` with the calls that led to it, innermost first."""
-        cdef bint offsets = self.relocator.frames_are_offsets(sample)
-        cdef uint64_t index, address, previous = 0
-        self.calls.size = 0
-        for index in range(sample.frame_count):
-            if offsets:
-                address = self.relocator.offset_frame(sample, index)
-            elif self.relocator.placed:
-                address = sample.frames[index].address - self.relocator.bias
-            else:
-                address = EXTERNAL
-            if not index:
-                self.leaf = address
-                previous = address if is_instruction(self.sites.kind(address)) else EXTERNAL
-                continue
-            address = self.sites.call_before(address)
-            if not address:
+    cdef int enter_stack(self, const Sample* sample, const Frame* frames) except -1 nogil:
+        """Fills `calls` and `callers` with the calls that led to the innermost frame."""
+        cdef uint64_t index, call, previous = frames[0].address - sample.bias
+        if self.index.kind(previous) >= MID_INSTRUCTION:
+            previous = EXTERNAL
+        self.calls.size = self.callers.size = 0
+        for index in range(1, sample.frame_count):
+            call = self.index.call_before(frames[index].address - sample.bias)
+            if not call:
                 break
-            if address != EXTERNAL or previous != EXTERNAL:
-                (<uint64_t*>append(self.calls))[0] = address
-            previous = address
+            if call != EXTERNAL or previous != EXTERNAL:
+                (<uint64_t*>append(self.calls))[0] = call
+            previous = call
         if self.calls.size and previous == EXTERNAL:
             self.calls.size -= 1
+        for index in range(self.calls.size):
+            self.push((<uint64_t*>self.calls.data)[self.calls.size - 1 - index])
         return 0
 
-    cdef inline uint64_t context(self) noexcept:
+    cdef inline uint64_t context(self) noexcept nogil:
         if not self.callers.size:
             return EMPTY_CONTEXT
         return (<Caller*>self.callers.data)[self.callers.size - 1].context
 
-    cdef int push(self, uint64_t call) except -1:
+    cdef inline int push(self, uint64_t call) except -1 nogil:
         """Callers outside an external frame are hidden. A call at 0 is unknown, and left out."""
         cdef uint64_t parent = self.context(), context = parent
         if call == EXTERNAL:
@@ -241,86 +276,70 @@ cdef class SampleCounter(Sink):
             context = lookup(self.context_numbers, parent, call)
             if not context:
                 context = self.contexts.size
-                (<Caller*>append(self.contexts))[0] = Caller(call, parent)
+                (<Caller*>append(self.contexts))[0] = Caller(parent, call)
                 insert(self.context_numbers, parent, call, context)
-        (<Caller*>append(self.callers))[0] = Caller(call, context)
+        (<Caller*>append(self.callers))[0] = Caller(context, call)
         return 0
 
-    cdef uint64_t enter_stack(self) except 0:
-        cdef int64_t index
-        self.callers.size = 0
-        for index in range(<int64_t>self.calls.size - 1, -1, -1):
-            self.push((<uint64_t*>self.calls.data)[index])
-        return self.context()
-
-    cdef int unwind(self, uint64_t weight) except -1:
-        """Undoes the branches from newest to oldest, so that each is counted in its context."""
-        cdef uint64_t index, number, end = EXTERNAL
-        cdef Edge* edge
+    cdef int unwind(self, uint64_t weight) except -1 nogil:
+        """Undoes the legs from newest to oldest, so that each is counted in its context."""
+        cdef uint64_t index, number, of_range, of_branch = self.context()
+        cdef Facts* facts
         cdef bint broken = False
-        self.enter_stack()
         for index in range(self.path.size):
-            number = (<uint64_t*>self.path.data)[index]
-            edge = <Edge*>self.edges.data + number
-            edge.seen += weight
-            if end != EXTERNAL and edge.target != EXTERNAL:
-                broken |= not self.count_run(self.context(), edge.target, end, weight)
-            elif index and end != edge.target:
-                broken = True
+            number = (<uint32_t*>self.path.data)[index]
+            facts = <Facts*>self.facts.data + number
+            if not facts.is_straight and index:
+                broken |= facts.end != EXTERNAL or facts.target != EXTERNAL
             if broken:
                 self.callers.size = 0
-            elif edge.kind == CALL or edge.kind == RETURN or edge.source == EXTERNAL:
-                self.undo(edge)
-            if edge.source == EXTERNAL:
-                add_count(self.edge_counts, EMPTY_CONTEXT, number, weight)
-            elif edge.target != EXTERNAL:
-                add_count(self.edge_counts, self.context(), number, weight)
-            end = edge.source
+            else:
+                self.undo(number, facts)
+            of_range, of_branch = of_branch, self.context()
+            add_count(self.stacked_counts, of_range << 32 | of_branch, number, weight)
         return 0
 
-    cdef int undo(self, Edge* edge) except -1:
-        if edge.kind != CALL and not edge.has_return_call:
-            edge.return_call = self.sites.call_before(edge.target)
-            edge.has_return_call = True
-        if edge.kind == RETURN or edge.kind != CALL and edge.return_call:
-            return self.push(edge.return_call)
-        if self.callers.size:
-            if (<Caller*>self.callers.data)[self.callers.size - 1].address == edge.source:
+    cdef inline int undo(self, uint64_t number, Facts* facts) except -1 nogil:
+        """A return puts its caller back on the stack, and a call takes it off."""
+        if facts.return_call == NOT_LOOKED_UP:
+            self.examine_return((<Leg*>self.legs.data)[number].target, facts)
+        if facts.kind == RETURN:
+            return self.push(facts.return_call)
+        if facts.kind == CALL and self.callers.size:
+            if (<Caller*>self.callers.data)[self.callers.size - 1].address == facts.source:
                 self.callers.size -= 1
+        return 0
+
+    cdef int examine_return(self, uint64_t target, Facts* facts) except -1 nogil:
+        """Finds the calls and returns that are not the binary's own call and return instructions."""
+        facts.return_call = self.index.call_before(target)
+        if facts.source == EXTERNAL:
+            facts.kind = RETURN if facts.return_call else CALL
+        elif facts.kind == JUMP and self.index.is_patched and facts.return_call > EXTERNAL:
+            if not self.index.jumps_to(facts.source, target):  # a return thunk, patched to `ret`
+                facts.kind = RETURN
         return 0
 
     def results(self):
         """See Results in the stub."""
-        self.resolve_flat()
-        cdef uint64_t index, sources = 0, ranges = 0
-        cdef Edge* edge
-        cdef Run* run
-        cdef uint64_t[:, ::1] edges = np.empty((3, self.edges.size), np.uint64)
-        cdef uint64_t[:, ::1] runs = np.empty((3, self.runs.size), np.uint64)
-        cdef uint64_t[:, ::1] contexts = np.empty((2, self.contexts.size), np.uint64)
-        for index in range(self.edges.size):
-            edge = <Edge*>self.edges.data + index
-            edges[0, index], edges[1, index] = edge.source, edge.target
-            edges[2, index] = edge.seen if edge.is_checked and not is_branch(edge.kind) else 0
-            sources += edge.seen if edge.is_checked else 0
-        for index in range(self.runs.size):
-            run = <Run*>self.runs.data + index
-            runs[0, index], runs[1, index] = run.start, run.end
-            runs[2, index] = 0 if run.is_valid else run.seen
-            ranges += run.seen
-        for index in range(self.contexts.size):
-            contexts[0, index] = (<Caller*>self.contexts.data)[index].context
-            contexts[1, index] = (<Caller*>self.contexts.data)[index].address
+        source, target, end, repeats, _, last_bytes = self.facts.columns()
+        flags = last_bytes.view("u1").reshape(-1, 8).T > 0
+        _, sampled_target, _, flat_count = self.legs.columns()
         return {
-            "contexts": contexts.base,
-            "edges": edges.base,
-            "runs": runs.base,
-            "edge_counts": self.edge_counts.counts(),
-            "run_counts": self.run_counts.counts(),
+            "source": source,
+            "target": target,
+            "end": end,
+            "sampled_target": sampled_target,
+            "is_checked": flags[1],
+            "is_misfit": flags[2],
+            "is_stray": flags[3],
+            "is_straight": flags[4],
+            "repeats": repeats,
+            "flat_count": flat_count,
+            "stacked_counts": self.stacked_counts.counts(),
+            "contexts": self.contexts.columns(),
             "hits": self.hits.counts(),
-            "outcomes": self.outcomes.counts(),
-            "checked_sources": sources,
-            "checked_ranges": ranges,
+            "outcomes": self.outcomes,
             "stray_hits": self.stray_hits,
             "callerless": self.callerless,
         }

@@ -6,9 +6,15 @@ import os
 import re
 from typing import NamedTuple
 
-KERNEL_PROCESS = -1
+from profgen.base.errors import DamagedFile
 
-_ANONYMOUS = re.compile(r"^(//anon|/memfd:|/dev/zero|\[(anon|heap|stack))|huge_?(page|tlb)")
+KERNEL_PROCESS = -1
+HUGE_PAGE_SIZE = 2 << 20
+
+_ANONYMOUS = (
+    *("//anon", "[anon", "[heap", "[stack"),
+    *("/memfd:", "/dev/zero", "/SYSV", "/anon_hugepage", "/dev/hugepages/"),
+)
 
 
 class Region(NamedTuple):
@@ -22,12 +28,22 @@ class Region(NamedTuple):
     build_id: str = ""
 
     @property
+    def is_code(self) -> bool:
+        return "x" in self.protection
+
+    @property
     def is_anonymous(self) -> bool:
-        """Programs move their code onto huge pages by mapping such a region over it."""
-        return bool(_ANONYMOUS.search(self.path))
+        """Whether it is memory that a program fills, as when it moves its code onto huge pages.
+
+        A file of hugetlbfs is such memory too, wherever that is mounted.
+        """
+        has_huge_pages = not (self.start | self.size) % HUGE_PAGE_SIZE
+        return self.path.startswith(_ANONYMOUS) or (has_huge_pages and "huge" in self.path)
 
 
 class Mapping(NamedTuple):
+    """A region that a process has mapped."""
+
     process: int
     thread: int
     region: Region
@@ -40,18 +56,20 @@ class Fork(NamedTuple):
     thread: int
     parent: int | None  # None if the process was running already, and its mappings follow
 
+    @property
+    def is_new_process(self) -> bool:
+        return self.process == self.thread != self.parent
+
 
 class Rename(NamedTuple):
+    """A task's new name. An exec gives it one, and starts a new address space."""
+
     process: int
     thread: int
     is_exec: bool
 
 
-Event = Mapping | Fork | Rename
-
-
-def is_new_process(fork: Fork) -> bool:
-    return fork.process == fork.thread != fork.parent
+Change = Mapping | Fork | Rename
 
 
 _TASK = r"(-?\d{1,10})"
@@ -64,12 +82,12 @@ _FORK = re.compile(rf"PERF_RECORD_FORK\({_TASK}:{_TASK}\):\({_TASK}:")
 _RENAME = re.compile(rf"PERF_RECORD_COMM( exec)?: .*:{_TASK}/{_TASK}$")
 
 
-def parse_event(record: bytes) -> Event | None:
-    """None for a record that changes no address space. A damaged mapping raises ValueError."""
+def parse_change(record: bytes) -> Change | None:
+    """None for a record that changes no address space. A damaged mapping raises DamagedFile."""
     text = os.fsdecode(record).rstrip()
     if text.startswith("PERF_RECORD_MMAP"):
         if not (found := _MAPPING.match(text)):
-            raise ValueError("damaged mapping")
+            raise DamagedFile("a mapping cannot be read")
         process, thread, start, size, offset, build_id, protection, path = found.groups("")
         if int(process) == KERNEL_PROCESS and protection == "---p":  # as --buildid-mmap prints it
             protection = "x"

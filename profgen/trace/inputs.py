@@ -15,8 +15,9 @@ from profgen.base.progress import Progress
 from profgen.base.redaction import redacted
 from profgen.base.used_files import protect
 from profgen.options import Options
-from profgen.trace.counters import Counters, CounterSum
-from profgen.trace.reading import Source, read_source
+from profgen.trace.chunks import Pace
+from profgen.trace.events import CountersByEvent, EventSum
+from profgen.trace.reading import Input, read_counters
 from profgen.trace.target import Target
 
 if TYPE_CHECKING:
@@ -31,17 +32,18 @@ log = logging.getLogger("profgen")
 class Reduction:
     """The sum so far, and a line of the run summary for each input."""
 
-    def __init__(self, sources: Sequence[Source], options: Options) -> None:
-        self.sum = CounterSum()
+    def __init__(self, sources: Sequence[Input], options: Options) -> None:
+        self.sum = EventSum(keeps_all=options.event is not None)
         self.files: list[dict[str, Any]] = [
             {"path": redacted(source.path), "weight": source.weight} for source in sources
         ]
         self._options = options
 
-    def add(self, index: int, result: Counters | ProfgenError) -> None:
-        if isinstance(result, Counters):
+    def add(self, index: int, result: CountersByEvent | ProfgenError) -> None:
+        if not isinstance(result, ProfgenError):
             self.sum.add(result)
-            self.files[index].update(status="read", samples=result.tally.samples)
+            samples = sum(counters.tally.samples for counters in result.values())
+            self.files[index].update(status="read", samples=samples)
         elif self._options.failure_mode == "any":
             raise result
         else:
@@ -50,7 +52,7 @@ class Reduction:
 
 
 def read_all(
-    sources: Sequence[Source], target: Target, options: Options, executor: Executor | None
+    sources: Sequence[Input], target: Target, options: Options, executor: Executor | None
 ) -> Reduction:
     reduction = Reduction(sources, options)
     for source in sources:
@@ -59,7 +61,8 @@ def read_all(
     sizes = [_size(source.path) for source in sources]
     # Only this process can read its standard input and its pipes.
     shareable = {i: source for i, source in enumerate(sources) if not _is_stream(source.path)}
-    jobs = min(options.jobs or len(os.sched_getaffinity(0)), len(shareable))
+    cores = options.jobs or len(os.sched_getaffinity(0))
+    jobs = min(cores, len(shareable))
     is_small = (
         not options.jobs and sum(_work(s.path) for s in shareable.values()) < MIN_BYTES_FOR_POOL
     )
@@ -70,13 +73,14 @@ def read_all(
         if shareable:
             from profgen.trace.fleet.dispatch import read_on_workers
 
-            with closing(read_on_workers(shareable, target, options, executor, jobs)) as results:
+            with closing(read_on_workers(shareable, target, options, executor, cores)) as results:
                 for index, result in results:
                     reduction.add(index, result)
                     progress.advance(sizes[index] or 0, files=1)
         for index, source in enumerate(sources):
             if index not in shareable:
-                reduction.add(index, _read_here(source, target, options, progress))
+                pace = Pace(cores, progress.advance)
+                reduction.add(index, _read_here(source, target, options, pace))
                 progress.advance(files=1)
     if options.failure_mode == "all" and all("error" in file for file in reduction.files):
         raise ProfgenError(f"none of the {len(sources)} input(s) can be used; see the warnings")
@@ -84,10 +88,10 @@ def read_all(
 
 
 def _read_here(
-    source: Source, target: Target, options: Options, progress: Progress
-) -> Counters | ProfgenError:
+    source: Input, target: Target, options: Options, pace: Pace
+) -> CountersByEvent | ProfgenError:
     try:
-        return read_source(source, target, options, progress.advance)
+        return read_counters(source, target, options, pace)
     except ProfgenError as error:
         return error
 

@@ -1,0 +1,9 @@
+class Batch:
+    channels: set[int]
+    @property
+    def size(self) -> int: ...
+    def clear(self) -> None: ...
+
+class Names:
+    names: list[str]
+    def number(self, name: bytes) -> int: ...

@@ -1,0 +1,60 @@
+from libc.stdint cimport int64_t, uint8_t, uint64_t
+
+from profgen.base.containers cimport HashMap
+
+cdef enum:
+    EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
+
+cdef enum:
+    # symbolizer.code.Kind, then two for addresses that start no instruction
+    OTHER, CALL, RETURN, JUMP, INDIRECT_JUMP, CONDITIONAL, MID_INSTRUCTION, NOT_CODE
+
+
+cdef struct SymbolCode:
+    # The instructions from one symbol to the next.
+    const uint64_t* addresses
+    const uint8_t* kinds
+    int64_t size
+    bint is_decoded
+
+
+cdef struct Position:
+    # One instruction: its symbol's number, and its own among that symbol's.
+    int64_t symbol
+    int64_t index
+
+
+cdef struct Holder:
+    # The instruction that holds an address, and the one after it. Either may be EXTERNAL.
+    uint64_t address, following
+    int kind
+
+
+cdef class InstructionIndex:
+    cdef object code
+    cdef list decoded
+    cdef const uint64_t[::1] starts, ends, function_starts
+    cdef SymbolCode* symbols
+    cdef HashMap kinds, callers, frame_edges
+    cdef uint64_t low, span  # where the binary's code begins, and how far it reaches
+    cdef bint is_patched
+
+    cdef int decode(self, int64_t symbol) except -1 with gil
+    cdef int find(self, uint64_t address, Position* position) except -1 nogil
+    cdef int move(self, Position* position, int direction) except -1 nogil
+    cdef uint64_t address_at(self, Position position) noexcept nogil
+    cdef bint starts_function(self, uint64_t address) noexcept nogil
+    cdef int kind(self, uint64_t address) except -1 nogil
+    cdef int find_holder(self, uint64_t address, Holder* holder) except -1 nogil
+    cdef uint64_t call_before(self, uint64_t address) except 0xFFFFFFFFFFFFFFFF nogil
+    cdef int jumps_to(self, uint64_t jump, uint64_t target) except -1 with gil
+    cdef int is_frame_edge(self, uint64_t address) except -1 nogil
+    cdef int is_straight(self, uint64_t start, uint64_t end) except -1 nogil
+
+
+cdef inline bint is_instruction(int kind) noexcept nogil:
+    return kind < MID_INSTRUCTION
+
+
+cdef inline bint is_branch(int kind) noexcept nogil:
+    return OTHER < kind < MID_INSTRUCTION

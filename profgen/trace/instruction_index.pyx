@@ -1,0 +1,173 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""What the trace kernels ask about an address of the binary. Code is decoded on demand.
+
+A running kernel is *patched*: at boot, Linux rewrites calls, jumps and padding in place, so its
+instructions are not all vmlinux's. Each rewrite stays within the bytes of what it replaces.
+"""
+
+cimport cython
+from libc.stdlib cimport calloc, free
+
+import threading
+
+from profgen.base.containers cimport insert, lookup
+
+decoding_lock = threading.Lock()  # every thread has an index, but they share the code map
+
+
+cdef inline int64_t last_at_most(
+    const uint64_t* values, int64_t size, uint64_t wanted
+) noexcept nogil:
+    cdef int64_t low = 0, high = size, middle
+    while low < high:
+        middle = (low + high) // 2
+        if values[middle] <= wanted:
+            low = middle + 1
+        else:
+            high = middle
+    return low - 1
+
+
+@cython.final
+cdef class InstructionIndex:
+    def __cinit__(self, code, function_starts, bint is_patched):
+        self.code, self.is_patched = code, is_patched
+        self.starts, self.ends = code.bounds
+        self.function_starts = function_starts
+        self.decoded = []
+        self.kinds, self.callers, self.frame_edges = HashMap(), HashMap(), HashMap()
+        cdef int64_t count = self.starts.shape[0]
+        self.symbols = <SymbolCode*>calloc(count + 1, sizeof(SymbolCode))
+        if self.symbols == NULL:
+            raise MemoryError
+        if count:
+            self.low = self.starts[0]
+            self.span = self.ends[count - 1] - self.low
+
+    def __dealloc__(self):
+        free(self.symbols)
+
+    cdef int decode(self, int64_t symbol) except -1 with gil:
+        with decoding_lock:
+            instructions = self.code.stretch(symbol)
+        self.decoded.append(instructions)  # keeps the arrays alive
+        cdef const uint64_t[::1] addresses = instructions.addresses
+        cdef const uint8_t[::1] kinds = instructions.kinds
+        self.symbols[symbol] = SymbolCode(&addresses[0], &kinds[0], addresses.shape[0], True)
+        return 0
+
+    cdef int find(self, uint64_t address, Position* position) except -1 nogil:
+        """The kind of the address. In code, `position` is the last instruction up to it, or -1."""
+        position.symbol = last_at_most(&self.starts[0], self.starts.shape[0], address)
+        if position.symbol < 0 or address >= self.ends[position.symbol]:
+            return NOT_CODE
+        cdef SymbolCode* code = self.symbols + position.symbol
+        if not code.is_decoded:
+            self.decode(position.symbol)
+        position.index = last_at_most(code.addresses, code.size, address)
+        if position.index < 0 or code.addresses[position.index] != address:
+            return MID_INSTRUCTION
+        return code.kinds[position.index]
+
+    cdef int move(self, Position* position, int direction) except -1 nogil:
+        """Moves to the next (1) or previous (-1) instruction, and returns its kind."""
+        position.index += direction
+        while not 0 <= position.index < self.symbols[position.symbol].size:
+            position.symbol += direction
+            if not 0 <= position.symbol < self.starts.shape[0]:
+                return NOT_CODE
+            if not self.symbols[position.symbol].is_decoded:
+                self.decode(position.symbol)
+            position.index = 0 if direction > 0 else self.symbols[position.symbol].size - 1
+        return self.symbols[position.symbol].kinds[position.index]
+
+    cdef uint64_t address_at(self, Position position) noexcept nogil:
+        return self.symbols[position.symbol].addresses[position.index]
+
+    cdef bint starts_function(self, uint64_t address) noexcept nogil:
+        cdef int64_t size = self.function_starts.shape[0]
+        cdef int64_t index = last_at_most(&self.function_starts[0], size, address)
+        return index >= 0 and self.function_starts[index] == address
+
+    cdef int kind(self, uint64_t address) except -1 nogil:
+        cdef Position position
+        if address - self.low >= self.span:
+            return NOT_CODE
+        cdef uint64_t known = lookup(self.kinds, address, 0)
+        if not known:
+            known = self.find(address, &position) + 1
+            insert(self.kinds, address, 0, known)
+        return known - 1
+
+    cdef int find_holder(self, uint64_t address, Holder* holder) except -1 nogil:
+        """Only patched code can run an address in the middle of one of the binary's instructions."""
+        cdef Position position
+        cdef int kind = NOT_CODE if address == EXTERNAL else self.find(address, &position)
+        holder[0] = Holder(address if is_instruction(kind) else EXTERNAL, EXTERNAL, kind)
+        if kind == MID_INSTRUCTION and self.is_patched and position.index >= 0:
+            holder.address = self.address_at(position)
+            holder.kind = self.symbols[position.symbol].kinds[position.index]
+            if self.move(&position, 1) != NOT_CODE:
+                holder.following = self.address_at(position)
+        return kind
+
+    cdef uint64_t call_before(self, uint64_t address) except 0xFFFFFFFFFFFFFFFF nogil:
+        """The call that returns to `address`: EXTERNAL for no instruction, 0 for no call."""
+        cdef Position position
+        cdef Holder holder
+        if address - self.low >= self.span:
+            return EXTERNAL
+        cdef uint64_t call = 0, known = lookup(self.callers, address, 0)
+        if known:
+            return known - 1
+        if not is_instruction(self.find(address, &position)):
+            self.find_holder(address, &holder)
+            call = holder.address if holder.kind == CALL or holder.address == EXTERNAL else 0
+        elif self.move(&position, -1) == CALL:
+            call = self.address_at(position)
+        insert(self.callers, address, 0, call + 1)
+        return call
+
+    cdef int jumps_to(self, uint64_t jump, uint64_t target) except -1 with gil:
+        """Whether the direct jump has this target in the binary."""
+        with decoding_lock:
+            return int(self.code.direct_targets([jump])[0]) == target
+
+    cdef int is_frame_edge(self, uint64_t address) except -1 nogil:
+        """llvm-profgen distrusts a stack taken within two instructions of an entry or a return."""
+        cdef Position position, before
+        cdef uint64_t known = lookup(self.frame_edges, address, 0)
+        cdef int kind
+        cdef bint edge
+        if not known:
+            kind = self.find(address, &position)
+            before = position
+            edge = is_instruction(kind) and (
+                kind == RETURN
+                or self.starts_function(address)
+                or self.move(&position, 1) == RETURN
+                or self.move(&before, -1) != NOT_CODE
+                and self.starts_function(self.address_at(before))
+            )
+            known = edge + 1
+            insert(self.frame_edges, address, 0, known)
+        return known - 1
+
+    cdef int is_straight(self, uint64_t start, uint64_t end) except -1 nogil:
+        """Whether execution can fall from one instruction to another.
+
+        As in llvm-profgen, an indirect jump does not stop it. In patched code, neither does a call
+        or a jump within one symbol: tracing hooks, static calls and jump labels become no-ops.
+        """
+        cdef Position position
+        cdef int kind = self.find(start, &position)
+        if start > end or not is_instruction(kind):
+            return False
+        cdef bint may_be_no_op = self.is_patched and end < self.ends[position.symbol]
+        while self.address_at(position) < end:
+            if kind == RETURN or (kind == CALL or kind == JUMP) and not may_be_no_op:
+                return False
+            kind = self.move(&position, 1)
+            if kind == NOT_CODE:
+                return False
+        return True
