@@ -5,9 +5,12 @@ falls through, and up to a tenth of that if it is a short jump. Each block start
 own, and the two chains whose merger raises the score most are merged until none would. A short
 chain may be cut in two for that.
 
-Unlike in the paper, a pair of chains waits under an upper bound of its gain and is only scored when
-its turn comes, and a merger renews only the pairs that it can have improved much. So the time
-grows about as the number of edges does.
+The paper scores every pair again after each merger. To keep the time near linear in the edges:
+
+- a pair waits under a bound of its gain, and is scored only when its turn comes;
+- a merger renews only the pairs that it can have improved much;
+- a pair that keeps losing its turn, as the cases of a switch do, may merge for less than the best;
+- edges that lie too deep in a chain ever to score are forgotten.
 """
 
 from __future__ import annotations
@@ -20,6 +23,7 @@ JUMP_WEIGHT = 0.1
 FORWARD_REACH = 1024  # bytes
 BACKWARD_REACH = 640
 MAX_BLOCKS_TO_CUT = 128
+TURNS_TO_LOSE = 2  # after these, a pair needs only half the best gain, then a third, and so on
 
 ENTRY = 0
 
@@ -70,7 +74,31 @@ class _Chain:
         self.blocks = [block]
         self.start, self.end = 0, size
         self.inner: list[Edge] = []
-        self.links: dict[_Chain, list[Edge]] = {}  # the edges to and from each neighbour
+        self.links: dict[_Chain, _Link] = {}  # by neighbour
+
+
+class _Link:
+    """The edges between two chains, in both directions, and what is known of their merger."""
+
+    __slots__ = ("best_fall", "edges", "jumps", "lost_turns", "plan", "planned_length", "priority")
+
+    def __init__(self, edge: Edge) -> None:
+        self.edges = [edge]
+        self.best_fall, self.jumps = edge[2], edge[3]
+        self.plan: _Plan | None = None
+        self.planned_length = 0  # the blocks in both chains, which any change to either raises
+        self.priority = edge[2]  # of its place in the queue; any other places are outdated
+        self.lost_turns = 0
+
+    def absorb(self, other: _Link) -> None:
+        self.edges += other.edges
+        self.best_fall = max(self.best_fall, other.best_fall)
+        self.jumps += other.jumps
+        self.priority = max(self.priority, other.priority)
+
+    def bound(self) -> float:
+        """What the edges can score at most: no more than two fall through."""
+        return self.best_fall if len(self.edges) == 1 else 2 * self.best_fall + self.jumps
 
 
 class _Plan(NamedTuple):
@@ -90,42 +118,44 @@ class _Merger:
         self._chains = [_Chain(block, size) for block, size in enumerate(sizes)]  # by block
         self._falls = {(edge[0], edge[1]): edge[2] for edge in edges}
         self._incident: list[list[Edge]] = [[] for _ in sizes]
-        # Minus the gain or its bound, and a block of each chain.
-        self._queue = [(-edge[2], edge[0], edge[1]) for edge in edges]
         for edge in edges:
-            source, target = self._chains[edge[0]], self._chains[edge[1]]
-            target.links[source] = between = source.links.setdefault(target, [])
-            between.append(edge)
+            _connect(self._chains[edge[0]], self._chains[edge[1]], _Link(edge))
             self._incident[edge[0]].append(edge)
             self._incident[edge[1]].append(edge)
+        # Minus the gain or its bound, and a block of each chain.
+        self._queue = [(-edge[2], edge[0], edge[1]) for edge in edges]
 
     def run(self) -> list[_Chain]:
         queue, chains = self._queue, self._chains
         heapify(queue)
-        plans: dict[tuple[_Chain, _Chain], tuple[int, _Plan | None]] = {}
         while queue:
-            _, source, target = heappop(queue)
-            first, second = chains[source], chains[target]
-            if first is second:
+            key, source, target = heappop(queue)
+            long, short = chains[source], chains[target]
+            if long is short:
                 continue
-            if len(first.blocks) < len(second.blocks):
-                first, second = second, first
-            length = len(first.blocks) + len(second.blocks)  # it changes whenever either does
-            known, plan = plans.get((first, second), (0, None))
-            if known != length:
-                plan = self._best_plan(first, second)
-                plans[first, second] = length, plan
-            if plan is None:
+            if len(long.blocks) < len(short.blocks):
+                long, short = short, long
+            link, length = long.links[short], len(long.blocks) + len(short.blocks)
+            if link.priority != -key:
                 continue
-            if queue and plan.gain < -queue[0][0]:
-                heappush(queue, (-plan.gain, source, target))
+            link.priority = 0
+            if link.planned_length != length:
+                link.plan, link.planned_length = self._best_plan(long, short), length
+            if link.plan is None:
+                continue
+            leeway = 1 if link.lost_turns < TURNS_TO_LOSE else link.lost_turns
+            if queue and link.plan.gain * leeway < -queue[0][0]:
+                link.priority, link.lost_turns = link.plan.gain, link.lost_turns + 1
+                heappush(queue, (-link.plan.gain, source, target))
             else:
-                self._merge(plan)
+                self._merge(link.plan)
         return list(dict.fromkeys(chains))
 
     def _best_plan(self, long: _Chain, short: _Chain) -> _Plan | None:
         offsets, sizes, chains = self._offsets, self._sizes, self._chains
-        between = long.links[short]
+        between = long.links[short].edges
+        if len(long.blocks) > MAX_BLOCKS_TO_CUT:
+            between[:] = [edge for edge in between if self._is_near_an_end(edge, long)]
         behind, ahead = long.end - short.start, long.start - short.end  # what `short` moves by
         appended = prepended = 0.0
         for edge in between:
@@ -152,6 +182,11 @@ class _Merger:
         if chosen is not None and (gain := self._gain(chosen)) > (best.gain if best else 0):
             return chosen._replace(gain=gain)
         return best
+
+    def _is_near_an_end(self, edge: Edge, chain: _Chain) -> bool:
+        block = edge[0] if self._chains[edge[0]] is chain else edge[1]
+        start = self._offsets[block]
+        return min(start - chain.start, chain.end - start - self._sizes[block]) < FORWARD_REACH
 
     def _cuts(self, kept: _Chain, cut: _Chain, between: list[Edge], most: float) -> Iterator[_Plan]:
         """Mergers that cut a chain where it can fall into or out of the other, each better than
@@ -198,7 +233,7 @@ class _Merger:
             old, new = offsets[target] - offsets[source], placed[target] - placed[source]
             if old != new:
                 gain += _score(edge, new - sizes[source]) - _score(edge, old - sizes[source])
-        for edge in plan.moved.links[plan.kept]:
+        for edge in plan.moved.links[plan.kept].edges:
             source, target = edge[0], edge[1]
             distance = placed.get(target, offsets[target]) - placed.get(source, offsets[source])
             gain += _score(edge, distance - sizes[source])
@@ -220,17 +255,26 @@ class _Merger:
         blocks += plan.after
         long.blocks, long.start = blocks, self._offsets[blocks[0]]
         long.end = self._offsets[blocks[-1]] + self._sizes[blocks[-1]]
-        long.inner += short.inner + long.links.pop(short)
+        long.inner += short.inner + long.links.pop(short).edges
         del short.links[long]
-        for neighbour, edges in short.links.items():
+        for neighbour, link in short.links.items():
             del neighbour.links[short]
-            neighbour.links[long] = between = long.links.setdefault(neighbour, [])
-            between += edges
+            _connect(long, neighbour, link)
 
         renewed = list(short.links)
         for end in {blocks[0], blocks[-1]}.difference(old_ends):
             renewed += (chains[to if at == end else at] for at, to, _, _ in self._incident[end])
         for neighbour in dict.fromkeys(renewed):
-            if neighbour is not long:
-                bound = sum([edge[2] for edge in long.links[neighbour]])
+            if neighbour is long:
+                continue
+            link = long.links[neighbour]
+            if (bound := link.bound()) > link.priority:
+                link.priority = bound
                 heappush(self._queue, (-bound, blocks[0], neighbour.blocks[0]))
+
+
+def _connect(first: _Chain, second: _Chain, link: _Link) -> None:
+    if second in first.links:
+        first.links[second].absorb(link)
+    else:
+        first.links[second] = second.links[first] = link

@@ -31,7 +31,8 @@ class LinkedFunctions:
         own = self._all_names[self._firsts[function] : self._stops[function]]
         # Lists have one name on a line or several between spaces, and `#` starts a comment.
         usable = [name for name in own if name.split() == [name] and name[0] != "#"]
-        return sorted(dict.fromkeys(usable), key=self.is_shared)
+        # `name@VERSION` is a name that only the linker has given it.
+        return sorted(dict.fromkeys(usable), key=lambda name: (self.is_shared(name), "@" in name))
 
     def is_shared(self, name: str) -> bool:
         """Whether several functions have this name, as static ones may."""

@@ -3,9 +3,11 @@
 import random
 from itertools import accumulate, permutations
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profgen.layout import ext_tsp
 from profgen.layout.ext_tsp import order_blocks
 
 
@@ -13,7 +15,9 @@ def ordered(edges, indirect=(), sizes=None):
     """`edges` maps pairs of blocks to counts."""
     sizes = sizes or [16] * (1 + max(map(max, edges)))
     blocks = range(len(sizes))
-    counts = [sum(count for (_, to), count in edges.items() if to == block) for block in blocks]
+    counts = [0] * len(sizes)
+    for (_, target), count in edges.items():
+        counts[target] += count
     rows = [(*ends, count) for ends, count in edges.items()]
     return order_blocks(sizes, counts, rows, [block in indirect for block in blocks])
 
@@ -57,6 +61,24 @@ def test_orders_come_close_to_the_best():
         best = max(score((0, *rest), edges, sizes) for rest in permutations(range(1, 7)))
         shares.append(score(ordered(edges, sizes=sizes), edges, sizes) / best)
     assert sum(shares) / len(shares) > 0.97
+
+
+def switch(size):
+    return {ends: 7 for case in range(1, size) for ends in ((0, case), (case, 0))}
+
+
+def checks_with_one_exit(size):
+    onward = {(check, check + 1): 10 * (size - check) for check in range(size - 2)}
+    return onward | {(check, size - 1): 10 for check in range(size - 1)}
+
+
+@pytest.mark.parametrize("shape", [switch, checks_with_one_exit])
+def test_a_block_with_thousands_of_edges_costs_little_for_each(monkeypatch, shape):
+    scored, original = [], ext_tsp._score
+    monkeypatch.setattr(ext_tsp, "_score", lambda *edge: scored.append(1) or original(*edge))
+    edges = shape(3000)
+    assert sorted(ordered(edges, indirect={0} if shape is switch else ())) == list(range(3000))
+    assert len(scored) < 20 * len(edges)
 
 
 @given(st.data(), st.lists(st.integers(0, 2000), min_size=1, max_size=40))
