@@ -24,8 +24,11 @@ def _option(default: Any, group: str, text: str, **rules: Any) -> Any:
     return field(default=default, metadata={"group": group, "help": text, **rules})
 
 
-@dataclass(frozen=True, kw_only=True)
+# Each generated method, and a generated docstring, would cost a millisecond at every start.
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Options:
+    """The settings of one run. Making them checks their types and ranges."""
+
     debug_binary: PathLike | None = _option(
         None, BINARY, "file that holds the binary's DWARF", is_path=True
     )

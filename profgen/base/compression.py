@@ -6,7 +6,6 @@ Each library is imported only when a file needs it.
 from __future__ import annotations
 
 import io
-import re
 from collections.abc import Callable
 from typing import BinaryIO, NamedTuple, cast
 
@@ -15,7 +14,7 @@ Errors = tuple[type[Exception], ...]
 
 class Codec(NamedTuple):
     suffix: str
-    magic: bytes  # a regular expression
+    magics: tuple[bytes, ...]
     wrap: Callable[[BinaryIO, str], tuple[object, Errors]]
 
     def open(self, stream: BinaryIO, mode: str) -> tuple[BinaryIO, Errors]:
@@ -50,11 +49,15 @@ def _zstd(stream: BinaryIO, mode: str) -> tuple[object, Errors]:
     return ZstdFile(stream, "wb") if mode == "wb" else ZstdFile(stream), (ZstdError,)
 
 
+# "BZh" could start a name, so the mark of the first block, or of the end, must follow.
+_BZIP2 = [b"BZh%d%b" % (n, mark) for n in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90")]
+_SKIPPABLE_FRAMES = [b"%c*M\x18" % first for first in range(0x50, 0x60)]  # pzstd starts with one
+
 CODECS = (
-    Codec(".gz", rb"\x1f\x8b", _gzip),
-    Codec(".bz2", rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", _bzip2),  # "BZh" could start a name
-    Codec(".xz", rb"\xfd7zXZ\0", _xz),
-    Codec(".zst", rb"\(\xb5/\xfd|[P-_]\*M\x18", _zstd),  # pzstd starts with a skippable frame
+    Codec(".gz", (b"\x1f\x8b",), _gzip),
+    Codec(".bz2", tuple(_BZIP2), _bzip2),
+    Codec(".xz", (b"\xfd7zXZ\0",), _xz),
+    Codec(".zst", (b"(\xb5/\xfd", *_SKIPPABLE_FRAMES), _zstd),
 )
 SUFFIXES = tuple(codec.suffix for codec in CODECS)
 MAGIC_SIZE = 10
@@ -62,7 +65,7 @@ MAGIC_SIZE = 10
 
 def codec_by_content(stream: io.BufferedReader) -> Codec | None:
     head = stream.peek(MAGIC_SIZE)
-    return next((codec for codec in CODECS if re.match(codec.magic, head)), None)
+    return next((codec for codec in CODECS if head.startswith(codec.magics)), None)
 
 
 def codec_by_name(name: str) -> Codec | None:

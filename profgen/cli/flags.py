@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 from profgen.base.errors import ProfgenError
@@ -33,7 +34,8 @@ class FlagParser(argparse.ArgumentParser):
     """Long flags take one dash or two, switches take `=0` or `=1`, and nothing is abbreviated."""
 
     def __init__(self, prog: str, **settings: Any) -> None:
-        formatter = argparse.RawDescriptionHelpFormatter
+        # Without a width, argparse imports shutil to ask the terminal. Only the help needs that.
+        formatter = partial(argparse.RawDescriptionHelpFormatter, width=80)
         self._by_flag: dict[str, argparse.Action] = {}
         super().__init__(prog, allow_abbrev=False, formatter_class=formatter, **settings)
 
@@ -91,6 +93,7 @@ class FlagParser(argparse.ArgumentParser):
         return action
 
     def print_help(self, file: object = None) -> None:
+        self.formatter_class = argparse.RawDescriptionHelpFormatter
         write_output(STANDARD_STREAM, self.format_help().encode())  # argparse hides a failure
 
     def error(self, message: str) -> NoReturn:
