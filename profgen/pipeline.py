@@ -108,7 +108,7 @@ def _from_samples(
 ) -> Profile:
     selection, account = _read(binary, sources, options, executor)
     profile = count_profile(selection, binary, options)
-    finish(profile, binary, options)
+    profile = finish(profile, binary, options)
     account.report_samples(is_empty=_is_empty(profile))
     account.report_quality(profile)
     return Profile(profile, account.summary)
@@ -116,7 +116,7 @@ def _from_samples(
 
 def _from_profile(binary: Binary, path: str, options: Options) -> Profile:
     profile = model_of(load(path))
-    if profile.functions and profile.probe_based != binary.uses_probes:
+    if profile.top_count and profile.probe_based != binary.uses_probes:
         kind = "probes, but the binary has none" if profile.probe_based else "lines, not probes"
         raise ProfgenError(
             f"{path}: the profile is by {kind}; "
@@ -127,8 +127,8 @@ def _from_profile(binary: Binary, path: str, options: Options) -> Profile:
 
         profile = reprocess_contexts(profile, path, binary, options)
     elif options.trim_cold_profile:
-        drop_cold_functions(profile, options)
-    finish(profile, binary, options)
+        profile = drop_cold_functions(profile, options)
+    profile = finish(profile, binary, options)
     if _is_empty(profile) and not options.allow_empty:
         raise ProfgenError(f"{path}: no samples are left; --allow-empty writes the profile anyway")
     account = Account(select(Counters(), options), [], binary, options)
@@ -137,4 +137,4 @@ def _from_profile(binary: Binary, path: str, options: Options) -> Profile:
 
 
 def _is_empty(profile: SampleProfile) -> bool:
-    return not any(samples.total for samples in profile.functions.values())
+    return not profile.nodes.totals[profile.nodes.is_top].any()

@@ -33,10 +33,10 @@ class Profile:
     @cached_property
     def contexts(self) -> ContextTree:
         """The tree of calling contexts; for a profile without them, the tree of inlined calls."""
-        from profgen.views.analysis.counted import CountedTrie
+        from profgen.views.analysis.counted import CountedTree
         from profgen.views.notebook.tree import ContextTree
 
-        return ContextTree(CountedTrie.of(self._model))
+        return ContextTree(CountedTree.of(self._model))
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each context. Needs the extra `notebook`."""
@@ -90,7 +90,7 @@ class Profile:
         With the profiled `binary`, it has the hot functions' source lines, which are also looked
         for under `source_dir`. With a `base` profile, it shows what grew and what shrank.
         """
-        from profgen.views.notebook.tree import trie_of
+        from profgen.views.notebook.tree import counted_tree_of
         from profgen.views.report.data import render_report
 
         if binary is None and (debug_binary or source_dir):
@@ -104,8 +104,8 @@ class Profile:
             from profgen.views.report.sources import Sources
 
             sources = Sources(self._model, binary, debug_binary, source_dir)
-        before = None if base is None else trie_of(base.contexts)
-        page = render_report(self._model, trie_of(self.contexts), title, before, sources)
+        before = None if base is None else counted_tree_of(base.contexts)
+        page = render_report(self._model, counted_tree_of(self.contexts), title, before, sources)
         write_output(path, page)
 
     def __repr__(self) -> str:
@@ -113,9 +113,9 @@ class Profile:
 
     def _repr_html_(self) -> str:
         from profgen.views.notebook.markup import tree_html
-        from profgen.views.notebook.tree import trie_of
+        from profgen.views.notebook.tree import counted_tree_of
 
-        return tree_html(trie_of(self.contexts), "Profile", overview.one_line(self._model))
+        return tree_html(counted_tree_of(self.contexts), "Profile", overview.one_line(self._model))
 
 
 def load(path: PathLike) -> Profile:

@@ -1,12 +1,11 @@
 """Sample profiles for tests: LLVM's own files, arbitrary ones, and huge ones."""
 
-import dataclasses
-
 from hypothesis import strategies as st
 
-from profgen.model.sample import MAX_COUNT, FunctionSamples, SampleProfile, base_context
+from profgen.model.sample import MAX_COUNT
 from profgen.profile import Profile
 from profgen.readers.sample.reader import read_sample_profile
+from tests.records import Record, build
 from tests.support import TESTDATA
 
 PROFILES = TESTDATA / "profiles"
@@ -26,32 +25,23 @@ def read(name):
     return read_sample_profile((PROFILES / name).read_bytes(), name)
 
 
-def contents(profile):
-    """A profile as plain values, for comparisons."""
-    return dataclasses.asdict(profile)
-
-
 def with_names(names):
     """`main`, with each name inlined into it and as a function of its own."""
-    profile = SampleProfile()
-    main = profile.function("main")
+    main = Record("main", 10 * len(names))
     for line, name in enumerate(names, 1):
-        profile.function(name).total = main.inlinee((line, 0), name).total = 10
+        main.inlinee((line, 0), name).total = 10
         main.add_call((line, 0), name, 1)
-        main.total += 10
-    return profile
+    return build([main, *(Record(name, 10) for name in names)])
 
 
-def chain(depth):
+def chain(depth, **flags):
     """Each function has one sample of its own, and the next inlined into it."""
-    profile = SampleProfile()
-    samples = profile.function("f0")
+    top = record = Record("f0")
     for level in range(depth):
         if level:
-            samples = samples.inlinee((1, 0), f"f{level % 7}")
-        samples.total = depth - level
-        samples.add_body((0, 0), 1)
-    return profile
+            record = record.inlinee((1, 0), f"f{level % 7}")
+        record.total, record.body = depth - level, {(0, 0): 1}
+    return build([top], **flags)
 
 
 counts = st.integers(0, 300) | st.sampled_from([2**32, 2**63, MAX_COUNT])
@@ -63,28 +53,29 @@ any_names = plain_names | st.text(" :@[]#!.\t\n1a", min_size=1, max_size=5)
 
 
 @st.composite
-def _samples(draw, name, names, profile, depth):
-    samples = FunctionSamples(name, draw(counts), 0 if depth else draw(counts))
-    samples.body = draw(st.dictionaries(locations, counts, max_size=3))
+def _records(draw, name, names, flags, depth):
+    record = Record(name, draw(counts), 0 if depth else draw(counts))
+    record.body = draw(st.dictionaries(locations, counts, max_size=3))
     named_counts = st.dictionaries(names, counts, max_size=3)
-    for location in samples.body:
-        for table in (samples.calls, samples.vtables):
+    for location in record.body:
+        for table in (record.calls, record.vtables):
             if drawn := draw(named_counts):
                 table[location] = drawn
-    if profile.probe_based:
-        samples.checksum = draw(counts)
-    if profile.flat_contexts or profile.preinlined:
-        samples.attributes = draw(st.integers(0, 7))
-    if depth < 2 and not profile.flat_contexts:
+    if flags.get("probe_based"):
+        record.checksum = draw(counts)
+    if flags.get("flat_contexts") or flags.get("preinlined"):
+        record.attributes = draw(st.integers(0, 7))
+    if depth < 2 and not flags.get("flat_contexts"):
         for key in draw(st.lists(st.tuples(locations, names), max_size=2, unique=True)):
-            samples.inlinees[key] = draw(_samples(key[1], names, profile, depth + 1))
-    return samples
+            record.inlinees[key] = draw(_records(key[1], names, flags, depth + 1))
+    return record
 
 
 @st.composite
 def profiles(draw, names=plain_names, flags=("probe_based", "flat_contexts", "preinlined")):
-    profile = SampleProfile(**{flag: draw(st.booleans()) for flag in flags})
-    callers = st.lists(st.tuples(names, locations), max_size=3 * profile.flat_contexts)
+    flags, tops = {flag: draw(st.booleans()) for flag in flags}, []
+    callers = st.lists(st.tuples(names, locations), max_size=3 * flags.get("flat_contexts", 0))
     for outer, name in draw(st.lists(st.tuples(callers, names), min_size=1, max_size=3)):
-        profile.functions[(*outer, *base_context(name))] = draw(_samples(name, names, profile, 0))
-    return profile
+        tops.append(draw(_records(name, names, flags, 0)))
+        tops[-1].callers = tuple(outer)
+    return build(tops, **flags)

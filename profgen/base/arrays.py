@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -52,10 +53,16 @@ def groups(keys: Indices) -> Iterator[tuple[int, Indices]]:
 
 def group(keys: Sequence[Column]) -> tuple[list[Column], Indices]:
     """The distinct rows of `keys` in ascending order, and for each row which of them it is."""
+    firsts, groups = grouped(keys)
+    return [key[firsts] for key in keys], groups
+
+
+def grouped(keys: Sequence[Column]) -> tuple[Indices, Indices]:
+    """As `group`, but each distinct row is given by the index of its first occurrence."""
     order, is_first = _sort(keys)
     groups = np.empty(len(order), np.intp)
     groups[order] = np.cumsum(is_first) - 1
-    return [key[order[is_first]] for key in keys], groups
+    return order[is_first], groups
 
 
 def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> list[Column]:
@@ -127,7 +134,7 @@ def _packed_parts(keys: Sequence[Column], width: int) -> Iterator[Column]:
 
 def positions_of(wanted: Sequence[Column], keys: Sequence[Column]) -> Indices:
     """For each row of `wanted`, the row of `keys` that equals it, or -1."""
-    _, numbers = group([np.concatenate(pair) for pair in zip(keys, wanted, strict=True)])
+    _, numbers = grouped([np.concatenate(pair) for pair in zip(keys, wanted, strict=True)])
     positions = np.full(len(numbers), -1, np.intp)
     positions[numbers[: len(keys[0])]] = np.arange(len(keys[0]))
     return positions[numbers[len(keys[0]) :]]
@@ -143,8 +150,21 @@ def numbered(items: Sequence[Item]) -> tuple[list[Item], Indices]:
     found = list(dict.fromkeys(items))
     if len(found) == len(items):
         return found, np.arange(len(items))
+    return numbered_after(found, items)
+
+
+def numbered_after(known: list[Item], items: Sequence[Item]) -> tuple[list[Item], Indices]:
+    """As `numbered`, but the list starts with the distinct items that are `known`."""
+    found = list(dict.fromkeys(chain(known, items)))
     numbers = dict(zip(found, range(len(found)), strict=True))
     return found, np.fromiter(map(numbers.__getitem__, items), np.intp, len(items))
+
+
+def sorted_ranks(items: Sequence[str] | Sequence[bytes] | Sequence[int]) -> Indices:
+    """Where each item comes once they are sorted."""
+    ranks = np.empty(len(items), np.intp)
+    ranks[sorted(range(len(items)), key=items.__getitem__)] = np.arange(len(items))
+    return ranks
 
 
 def take_rows(table: Columns, chosen: Column | slice) -> Columns:

@@ -116,7 +116,7 @@ def _text_kind(head: bytes, is_whole: bool) -> FileKind:
     # Aggregated samples have a number on a line of its own, as instrumentation text does.
     if re.search(_PERF_SCRIPT, head):
         return FileKind.PERF_SCRIPT
-    if has_hash:
+    if has_hash and not head.startswith(b"["):  # which starts a context of saved counters
         return FileKind.INSTR_TEXT
     return FileKind.BLANK if first is None and is_whole else FileKind.UNKNOWN
 

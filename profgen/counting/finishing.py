@@ -2,49 +2,53 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
+
+from profgen.base.arrays import rows
+from profgen.model.drafts import with_nodes, without
+from profgen.model.reduction import reduced
+from profgen.model.row_loops import sums_at
 from profgen.model.sample import SHOULD_BE_INLINED, SampleProfile
 from profgen.model.summary import summarize
 from profgen.options import MILLION, Options
 from profgen.passes.thresholds import Thresholds
+from profgen.passes.trimming import drop_below
 from symbolizer.binary import Binary
 
 # These names are reused by unrelated functions of every unit, so their samples mean nothing.
 AMBIGUOUS_PREFIXES = ("__cxx_global_var_init", "__tls_init")
 
 
-def drop_cold_functions(profile: SampleProfile, options: Options) -> None:
-    cold = Thresholds.of(summarize(profile), options).cold
-    profile.functions = {key: s for key, s in profile.functions.items() if s.total >= cold}
+def drop_cold_functions(profile: SampleProfile, options: Options) -> SampleProfile:
+    return drop_below(profile, Thresholds.of(summarize(profile), options).cold)
 
 
-def finish(profile: SampleProfile, binary: Binary, options: Options) -> None:
-    profile.functions = {
-        key: samples
-        for key, samples in profile.functions.items()
-        if not samples.name.startswith(AMBIGUOUS_PREFIXES)
-    }
-    for samples in profile.walk():
-        for key in tuple(samples.inlinees):
-            if key[1].startswith(AMBIGUOUS_PREFIXES):
-                del samples.inlinees[key]
-        if options.mark_all_context_preinlined:
-            samples.attributes |= SHOULD_BE_INLINED
-    profile.preinlined |= options.mark_all_context_preinlined
-    profile.flow_sensitive = binary.flow_sensitive
-    profile.summary_by_context = not options.profile_summary_contextless
+def finish(profile: SampleProfile, binary: Binary, options: Options) -> SampleProfile:
+    is_ambiguous = np.array([name.startswith(AMBIGUOUS_PREFIXES) for name in profile.names])
+    if (unwanted := is_ambiguous[profile.nodes.names] & profile.nodes.has_record).any():
+        profile = reduced(without(profile, unwanted))
+    if options.mark_all_context_preinlined:
+        marks = profile.nodes.has_record * np.uint64(SHOULD_BE_INLINED)
+        profile = with_nodes(profile, attributes=profile.nodes.attributes | marks)
     if options.populate_profile_symbol_list:
-        names = binary.functions.names
-        profile.symbols = [names[owner] for owner in set(binary.functions.owners.tolist())]
+        names, owners = binary.functions.names, binary.functions.owners
+        profile = replace(profile, symbols=[names[owner] for owner in set(owners.tolist())])
+    return replace(
+        profile,
+        preinlined=profile.preinlined or options.mark_all_context_preinlined,
+        flow_sensitive=binary.flow_sensitive,
+        summary_by_context=not options.profile_summary_contextless,
+    )
 
 
 def density(profile: SampleProfile, cutoff: int) -> float:
-    """The mean count per record of the least dense function within `cutoff` of all counts."""
-    functions = []
-    for samples in profile.functions.values():
-        bodies = [each.body for each in samples.walk()]
-        total, records = sum(map(sum, map(dict.values, bodies))), sum(map(len, bodies))
-        if records:
-            functions.append((total / records, total))
+    """The mean count per line of the least dense function within `cutoff` of all counts."""
+    owners = profile.nodes.tops()[profile.bodies.nodes]
+    sums, _ = sums_at(owners, profile.bodies.counts, profile.nodes.size)
+    lines = np.bincount(owners, minlength=profile.nodes.size)
+    functions = [(total / size, total) for total, size in rows([sums[lines > 0], lines[lines > 0]])]
     functions.sort(key=lambda function: (-function[0], function[1]))
     missing = sum(total for _, total in functions) * cutoff // MILLION
     result = 0.0

@@ -7,6 +7,7 @@ import numpy as np
 from profgen.base.arrays import U64
 from profgen.counting.coverage import owners_at
 from profgen.counting.selection import Selection
+from profgen.model.location import discriminators_of
 from profgen.model.sample import SampleProfile
 from profgen.trace.tally import Outcome
 from symbolizer.binary import Binary
@@ -22,8 +23,7 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
     hints: list[str] = []
     if not len(starts) or profile.for_gcc:
         return hints
-    locations = (location for samples in profile.walk() for location in samples.body)
-    if not binary.uses_probes and not any(discriminator for _, discriminator in locations):
+    if not binary.uses_probes and not discriminators_of(profile.bodies.locations).any():
         hints.append("no discriminators: build with clang's -fdebug-info-for-profiling")
     functions = binary.functions
     if _lacks_linkage_names(starts, binary):

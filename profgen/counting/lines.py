@@ -3,74 +3,79 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from profgen.base.arrays import U64, Column, reduce_by, rows
+from profgen.base.arrays import U64, distinct, join_rows, numbered_after, take_rows
 from profgen.counting.coverage import calls_among, cover
-from profgen.counting.inline_stacks import InlineForest, NestedSamples
-from profgen.model.sample import SampleProfile
+from profgen.counting.inline_trees import instances_of, line_locations, scope_tree, with_records
+from profgen.model.drafts import joined, with_counts, with_nodes
+from profgen.model.reduction import highest_counts, reduced, tidied
+from profgen.model.row_loops import sums_at
+from profgen.model.sample import Bodies, Nodes, SampleProfile, Targets
+from profgen.model.trees import subtree_sums
 from profgen.trace.counters import Counters
 from symbolizer.binary import Binary
-from symbolizer.dwarf.discriminators import base_discriminator, duplication_factor
+from symbolizer.dwarf.discriminators import duplication_factor
 from symbolizer.dwarf.scopes import Places
 
 VTABLE_PREFIX = "_ZTV"
 
 
-def locations(places: Places, binary: Binary) -> list[Column]:
-    """Two columns: the line offset, and the discriminator as a profile has it."""
-    return [places.offsets, base_discriminator(places.discriminators, binary.flow_sensitive)]
+def locations_at(places: Places, binary: Binary) -> U64:
+    return line_locations(places.offsets, places.discriminators, binary)
 
 
-def line_counts(counts: U64, places: Places, binary: Binary) -> U64:
+def runs_per_instruction(places: Places, binary: Binary) -> U64:
     """An instruction of an unrolled or vectorised loop stands for several runs of its line."""
-    factors = duplication_factor(places.discriminators, binary.flow_sensitive)
-    return counts * factors.astype(np.uint64)
+    return duplication_factor(places.discriminators, binary.flow_sensitive).astype(np.uint64)
 
 
 def count_lines(counters: Counters, binary: Binary, *, all_functions: bool) -> SampleProfile:
     instructions, counts = cover(counters.ranges, binary, all_functions=all_functions)
-    calls, names = calls_among(counters.branches, binary)
+    calls, callee_names = calls_among(counters.branches, binary)
     places = binary.locate(instructions.addresses)
     # The source of a call from outside is address 1, which llvm-profgen looks up like any other.
     sources = binary.locate(calls.firsts)
 
-    profile = SampleProfile()
-    nested = NestedSamples(profile, InlineForest.of_scopes(binary))
-    known = places.scopes >= 0
-    keys = [column[known] for column in (places.scopes, *locations(places, binary))]
-    highest = reduce_by(keys, line_counts(counts, places, binary)[known], np.maximum)
-    current, body = -1, {}
-    for scope, offset, discriminator, count in rows(highest):
-        if scope != current:
-            current, body = scope, nested[scope].body
-        if count >= body.get((offset, discriminator), 0):
-            body[offset, discriminator] = count
-    # Totals count bytes here, and instructions in a profile with contexts.
-    nested.add_totals(dict(rows(reduce_by(keys[:1], (counts * instructions.sizes)[known]))))
+    tree = scope_tree(binary)
+    names, callees = numbered_after(tree.names, callee_names)
+    called = distinct(callees)
+    entered = tree.nodes.size + np.searchsorted(called, callees)
+    tree = replace(tree, names=names, nodes=join_rows(tree.nodes, Nodes.functions(called)))
+    owners, callers = instances_of(places.scopes), instances_of(sources.scopes)
+    profile, records = with_records(tree, owners, callers, entered)
+    del tree
 
-    call_rows = rows([sources.scopes, *locations(sources, binary), calls.counts])
-    for (scope, offset, discriminator, count), callee in zip(call_rows, names, strict=True):
-        if scope >= 0:
-            nested[scope].add_call((offset, discriminator), callee, count)
-        profile.function(callee).head += count
-    return profile
+    owners, nodes = records[owners], profile.nodes
+    # Totals count bytes here, and instructions in a profile with contexts.
+    totals, _ = sums_at(owners, counts * instructions.sizes, nodes.size)
+    heads, _ = sums_at(records[entered], calls.counts, nodes.size)
+    profile = with_nodes(profile, totals=subtree_sums(nodes.inline_parents(), totals), heads=heads)
+    counts *= runs_per_instruction(places, binary)
+    bodies = take_rows(Bodies(owners, locations_at(places, binary), counts), owners >= 0)
+    targets = Targets(records[callers], locations_at(sources, binary), callees, calls.counts)
+    targets = take_rows(targets, targets.nodes >= 0)
+    return tidied(with_counts(profile, highest_counts(bodies), targets))
 
 
 def count_vtables(
     profile: SampleProfile, accesses: Counter[tuple[int, int]], binary: Binary
-) -> int:
-    """Adds the loads from vtables among these (instruction, data) samples, and returns how many."""
+) -> SampleProfile | None:
+    """With the loads from vtables among these (instruction, data) samples, if there are any."""
     loads = [
         (instruction, name, count)
         for (instruction, data), count in accesses.items()
         if (name := binary.data_symbol_at(data) or "").startswith(VTABLE_PREFIX)
     ]
-    places = binary.locate(np.array([load[0] for load in loads], np.uint64))
-    nested = NestedSamples(profile, InlineForest.of_scopes(binary))
-    place_rows = rows([places.scopes, *locations(places, binary)])
-    for (scope, offset, discriminator), (_, name, count) in zip(place_rows, loads, strict=True):
-        if scope >= 0:
-            nested[scope].add_vtable((offset, discriminator), name, count)
-    return sum(count for _, _, count in loads)
+    if not loads:
+        return None
+    instructions, vtables, counts = zip(*loads, strict=True)
+    places = binary.locate(instructions)
+    owners = instances_of(places.scopes)
+    loaded, records = with_records(scope_tree(binary), owners)
+    names, numbers = numbered_after(loaded.names, vtables)
+    rows = Targets(records[owners], locations_at(places, binary), numbers, np.array(counts, "u8"))
+    loaded = replace(loaded, names=names, vtables=take_rows(rows, rows.nodes >= 0))
+    return reduced(joined([profile, loaded]))

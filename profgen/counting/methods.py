@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 
 from profgen.base.errors import ProfgenError
-from profgen.counting.adjustments import raise_to_call_counts, recompute_totals
 from profgen.counting.finishing import drop_cold_functions
 from profgen.counting.lines import count_lines, count_vtables
 from profgen.counting.probes import count_probes
 from profgen.counting.selection import Selection
 from profgen.model.sample import SampleProfile
 from profgen.options import Options
+from profgen.passes.totals import raised_to_call_counts, with_summed_totals
 from profgen.trace.counters import Counters
 from profgen.trace.perf_script.memory_loads import read_data_accesses
 from profgen.trace.target import Target
@@ -38,9 +38,7 @@ def count_profile(selection: Selection, binary: Binary, options: Options) -> Sam
         return count_contexts(selection.counters, binary, options)  # which trims by context
     else:
         profile = _count_plain(selection.counters, binary, options)
-    if options.trim_cold_profile:
-        drop_cold_functions(profile, options)
-    return profile
+    return drop_cold_functions(profile, options) if options.trim_cold_profile else profile
 
 
 def _count_plain(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
@@ -48,10 +46,8 @@ def _count_plain(counters: Counters, binary: Binary, options: Options) -> Sample
     profile = count(counters, binary, all_functions=options.fill_zero_for_all_funcs)
     if (accesses := options.data_access_perftrace) is not None:
         loads = read_data_accesses(accesses, Target.of(binary), options)
-        if not count_vtables(profile, loads, binary):
+        if (with_loads := count_vtables(profile, loads, binary)) is None:
             log.warning("%s: no sample loads from a vtable of %s", accesses, binary.path)
-    for samples in profile.functions.values():
-        raise_to_call_counts(samples)
-        if options.update_total_samples:
-            recompute_totals(samples)
-    return profile
+        profile = with_loads or profile
+    profile = raised_to_call_counts(profile)
+    return with_summed_totals(profile) if options.update_total_samples else profile

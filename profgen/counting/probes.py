@@ -2,53 +2,61 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from profgen.base.arrays import expand, rows, within
+from profgen.base.arrays import U64, Indices, expand, numbered_after, take_rows, within
 from profgen.counting.coverage import calls_among, cover, profiled_functions
-from profgen.counting.inline_stacks import InlineForest, NestedSamples
-from profgen.model.sample import SampleProfile
+from profgen.counting.inline_trees import instances_of, probe_tree, with_records
+from profgen.model.drafts import with_counts, with_nodes
+from profgen.model.location import locations_of
+from profgen.model.reduction import tidied
+from profgen.model.row_loops import sums_at
+from profgen.model.sample import Bodies, SampleProfile, Targets
+from profgen.passes.totals import with_summed_totals
 from profgen.trace.counters import Counters
 from symbolizer.binary import Binary
 from symbolizer.probes.sections import Probes
 
 ENTRY_PROBE = 1
+NO_PROBE = -1
 
 
-def call_probes(probes: Probes) -> dict[int, int]:
-    """For each address that has a call probe, the first one."""
-    calls = np.flatnonzero(probes.is_call)[::-1]
-    return dict(rows([probes.addresses[calls], calls]))
+def call_probes_at(addresses: U64, probes: Probes) -> Indices:
+    """The first call probe at each address, or NO_PROBE."""
+    calls = np.flatnonzero(probes.is_call)
+    starts, stops = within(probes.addresses[calls], addresses, addresses)
+    return np.where(starts < stops, np.append(calls, NO_PROBE)[starts], NO_PROBE)
+
+
+def with_checksums(profile: SampleProfile, tree: SampleProfile, probes: Probes) -> SampleProfile:
+    """`profile` starts with the names of `tree`, which is that of the probes."""
+    by_name = np.zeros(len(profile.names), np.uint64)
+    by_name[tree.nodes.names[1:]] = probes.checksums
+    checksums = by_name[profile.nodes.names] * profile.nodes.has_record
+    return replace(with_nodes(profile, checksums=checksums), probe_based=True)
 
 
 def count_probes(counters: Counters, binary: Binary, *, all_functions: bool) -> SampleProfile:
     probes = binary.load_probes(profiled_functions(counters.ranges, counters.branches, binary))
     instructions, counts = cover(counters.ranges, binary, all_functions=all_functions)
     visits, visited = expand(*within(probes.addresses, *[instructions.addresses] * 2))
+    calls, callee_names = calls_among(counters.branches, binary)
+    sources = call_probes_at(calls.firsts, probes)
+    has_probe = sources != NO_PROBE
+    sources = sources[has_probe]
 
-    profile = SampleProfile(probe_based=True)
-    forest = InlineForest.of_probes(probes)
-    nested = NestedSamples(profile, forest)
-    totals: Counter[int] = Counter()
-    columns = [probes.records, probes.indices, probes.discriminators]
-    for record, index, discriminator, count in rows(
-        [*(c[visited] for c in columns), counts[visits]]
-    ):
-        samples = nested[record]
-        samples.add_body((index, discriminator), count)
-        totals[record] += count
-        if index == ENTRY_PROBE and forest.parents[record] < 0:
-            samples.head += count
-    nested.add_totals(totals)
-
-    probe_at = call_probes(probes)
-    calls, names = calls_among(counters.branches, binary)
-    for (source, count), callee in zip(rows([calls.firsts, calls.counts]), names, strict=True):
-        if (probe := probe_at.get(source)) is not None:
-            location = (int(probes.indices[probe]), 0)
-            nested[int(probes.records[probe])].add_call(location, callee, count)
-    for record, samples in nested.samples.items():
-        samples.checksum = probes.checksums[record]
-    return profile
+    tree = probe_tree(probes)
+    owners, callers = (instances_of(probes.records[found]) for found in (visited, sources))
+    profile, records = with_records(tree, owners, callers)
+    locations = locations_of(probes.indices[visited], probes.discriminators[visited])
+    bodies = Bodies(records[owners], locations, counts[visits])
+    is_entry = (probes.indices[visited] == ENTRY_PROBE) & ~tree.nodes.inlined[owners]
+    entries = take_rows(bodies, is_entry)
+    heads, _ = sums_at(entries.nodes, entries.counts, profile.nodes.size)
+    names, callees = numbered_after(profile.names, callee_names)
+    sites = locations_of(probes.indices[sources])
+    targets = Targets(records[callers], sites, callees[has_probe], calls.counts[has_probe])
+    draft = with_counts(with_nodes(replace(profile, names=names), heads=heads), bodies, targets)
+    return with_checksums(with_summed_totals(tidied(draft)), tree, probes)

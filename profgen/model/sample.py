@@ -1,27 +1,28 @@
-"""The sample profile, as every stage, reader and encoder sees it."""
+"""The sample profile, as every stage, reader, encoder and view sees it: a few tables of columns.
+
+The nodes form one tree. A node is a function at a call site of its parent, either inlined there or
+called from there. Counts belong to the nodes that have a *record*.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+import numpy as np
+
+from profgen.base.arrays import U64, Column, Flags, Indices, starts_of
 from profgen.base.names import guid
+from profgen.model.location import NO_LOCATION, Frame
+from profgen.model.row_loops import search_runs
+from profgen.model.trees import nearest_marked
 
-Location = tuple[int, int]
-"""Line offset (or probe index) and discriminator."""
-
-Frame = tuple[str, Location]
-"""A function, and the place in it that calls the next frame. A leaf has NO_LOCATION."""
-
-Context = tuple[Frame, ...]
-"""Frames from the outermost to the leaf."""
-
-NO_LOCATION: Location = (0, 0)
+ROOT = 0  # the node above all functions
+NO_NODE = -1
+NO_NAME = 0  # the number of the empty name
 MAX_COUNT = 2**64 - 1
-MAX_OFFSET = 2**16 - 1
-MAX_DISCRIMINATOR = 2**32 - 1
 
-# Bits of FunctionSamples.attributes.
+# Bits of Nodes.attributes.
 WAS_INLINED = 1
 SHOULD_BE_INLINED = 2
 DUPLICATED_INTO_BASE = 4
@@ -38,102 +39,114 @@ def is_guid_text(name: str) -> bool:
     return is_number and str(int(name)) == name and int(name) <= MAX_COUNT
 
 
-def base_context(name: str) -> Context:
-    """The context of a function without callers."""
-    return ((name, NO_LOCATION),)
+class Nodes(NamedTuple):
+    # The first four columns are a node's key.
+    parents: Indices
+    sites: U64  # the location in the parent; NO_LOCATION under ROOT
+    names: Indices
+    inlined: Flags
+
+    has_record: Flags  # False for a mere caller in the contexts of others
+    totals: U64  # with those of the nodes inlined into it
+    heads: U64
+    checksums: U64
+    attributes: U64
+
+    @classmethod
+    def blank(cls, parents: Indices, sites: U64, names: Indices, inlined: Flags) -> Nodes:
+        """Nodes without records, for the caller to fill in."""
+        numbers = (np.zeros(len(parents), np.uint64) for _ in range(4))
+        return cls(parents, sites, names, inlined, np.zeros(len(parents), bool), *numbers)
+
+    @classmethod
+    def only_root(cls) -> Nodes:
+        site, name = np.zeros(1, np.uint64), np.full(1, NO_NAME)
+        return cls.blank(np.full(1, NO_NODE), site, name, np.zeros(1, bool))
+
+    @classmethod
+    def functions(cls, names: Indices) -> Nodes:
+        """Blank nodes under ROOT."""
+        sites, inlined = np.zeros(len(names), np.uint64), np.zeros(len(names), bool)
+        return cls.blank(np.full(len(names), ROOT), sites, names, inlined)
+
+    @property
+    def size(self) -> int:
+        return len(self.parents)
+
+    @property
+    def keys(self) -> tuple[Indices, U64, Indices, Flags]:
+        return self.parents, self.sites, self.names, self.inlined
+
+    @property
+    def is_top(self) -> Flags:
+        """The top-level records of a file: functions, or flat contexts."""
+        return self.has_record & ~self.inlined
+
+    def tops(self) -> Indices:
+        """For each node, the top-level record that it is inlined into, or else itself."""
+        return nearest_marked(self.parents, ~self.inlined)
+
+    def inline_parents(self) -> Indices:
+        """The tree of inlining alone: called nodes have no parent in it."""
+        return np.where(self.inlined, self.parents, NO_NODE)
 
 
-def location_text(location: Location) -> str:
-    offset, discriminator = location
-    return f"{offset}.{discriminator}" if discriminator else str(offset)
+class Bodies(NamedTuple):
+    """How often each line or probe ran."""
+
+    nodes: Indices
+    locations: U64
+    counts: U64
+
+    @classmethod
+    def empty(cls) -> Bodies:
+        return cls.zeros(np.zeros(0, np.intp), np.zeros(0, np.uint64))
+
+    @classmethod
+    def zeros(cls, nodes: Indices, locations: U64) -> Bodies:
+        return cls(nodes, locations, np.zeros(len(nodes), np.uint64))
 
 
-def context_text(context: Context) -> str:
-    """For example `main:1 @ work:2.1 @ bump`."""
-    callers = [f"{name}:{location_text(location)}" for name, location in context[:-1]]
-    return " @ ".join(callers + [name for name, _ in context[-1:]])
+class Targets(NamedTuple):
+    """How often a location called each function, or loaded each vtable."""
+
+    nodes: Indices
+    locations: U64
+    names: Indices
+    counts: U64
+
+    @classmethod
+    def empty(cls) -> Targets:
+        nodes, locations, counts = Bodies.empty()
+        return cls(nodes, locations, nodes, counts)
 
 
-@dataclass(slots=True, eq=False, repr=False)
-class FunctionSamples:
-    """The counts of one function in one context, or of one inlined copy of it.
+@dataclass(frozen=True, eq=False, repr=False)
+class SampleProfile:
+    """A whole profile file. Profiles share columns, so a finished one is never changed.
 
-    Counts are unbounded here; encoders saturate them at MAX_COUNT.
+    What holds for a finished profile:
+
+    1. `names` are distinct, and the first is empty. Some may be unused.
+    2. ROOT is the first node, and has no record. Parents come before their children.
+    3. No two nodes have the same key.
+    4. A node without a record has no counts, and some node below it has a record.
+    5. An inlined node and its parent have records, and only inlined nodes lie below it. Its head
+       count is 0.
+    6. Unless the profile has `flat_contexts`, every called node lies under ROOT.
+    7. The rows of `bodies`, `calls` and `vtables` are distinct and ascending, counts aside.
+    8. Each location in `calls` is in `bodies` too.
+
+    A *draft* may break 3, 4 and 7, and drops a node with all below it by giving it the parent
+    NO_NODE. `reduction.py` finishes drafts.
     """
 
-    name: str
-    total: int = 0
-    head: int = 0
-    body: dict[Location, int] = field(default_factory=dict)
-    calls: dict[Location, dict[str, int]] = field(default_factory=dict)  # keys are in `body` too
-    inlinees: dict[tuple[Location, str], FunctionSamples] = field(default_factory=dict)
-    vtables: dict[Location, dict[str, int]] = field(default_factory=dict)
-    checksum: int = 0
-    attributes: int = 0
+    names: list[str] = field(default_factory=lambda: [""])
+    nodes: Nodes = field(default_factory=Nodes.only_root)
+    bodies: Bodies = field(default_factory=Bodies.empty)
+    calls: Targets = field(default_factory=Targets.empty)
+    vtables: Targets = field(default_factory=Targets.empty)
 
-    def add_body(self, location: Location, count: int) -> None:
-        self.body[location] = self.body.get(location, 0) + count
-
-    def add_call(self, location: Location, callee: str, count: int) -> None:
-        self.body.setdefault(location, 0)
-        targets = self.calls.setdefault(location, {})
-        targets[callee] = targets.get(callee, 0) + count
-
-    def add_vtable(self, location: Location, vtable: str, count: int) -> None:
-        types = self.vtables.setdefault(location, {})
-        types[vtable] = types.get(vtable, 0) + count
-
-    def inlinee(self, callsite: Location, name: str) -> FunctionSamples:
-        """The copy of `name` inlined at `callsite`, created if need be."""
-        found = self.inlinees.get((callsite, name))
-        if found is None:
-            found = self.inlinees[callsite, name] = FunctionSamples(name)
-        return found
-
-    def walk(self) -> Iterator[FunctionSamples]:
-        """This profile and all that is inlined into it, parents first."""
-        pending = [self]
-        while pending:
-            samples = pending.pop()
-            yield samples
-            pending.extend(samples.inlinees.values())
-
-    def merge(self, other: FunctionSamples, weight: int = 1) -> bool:
-        """Adds `other`'s counts, at every depth. Attributes are not merged.
-
-        A part whose checksum differs describes other code: it is left out, and the result is False.
-        """
-        complete = True
-        pending = [(self, other)]
-        while pending:
-            target, source = pending.pop()
-            target.checksum = target.checksum or source.checksum
-            if target.checksum != source.checksum:
-                complete = False
-                continue
-            target.total += source.total * weight
-            target.head += source.head * weight
-            body = target.body
-            for location, count in source.body.items():
-                body[location] = body.get(location, 0) + count * weight
-            for location, callees in source.calls.items():
-                for callee, count in callees.items():
-                    target.add_call(location, callee, count * weight)
-            for location, types in source.vtables.items():
-                for vtable, count in types.items():
-                    target.add_vtable(location, vtable, count * weight)
-            for (callsite, name), inlined in source.inlinees.items():
-                if (callsite, name) not in target.inlinees:
-                    target.inlinee(callsite, name).attributes = inlined.attributes
-                pending.append((target.inlinees[callsite, name], inlined))
-        return complete
-
-
-@dataclass(eq=False, repr=False)
-class SampleProfile:
-    """A whole profile file. Unless it is `flat_contexts`, every key is a base context."""
-
-    functions: dict[Context, FunctionSamples] = field(default_factory=dict)
     probe_based: bool = False
     flat_contexts: bool = False
     preinlined: bool = False
@@ -144,15 +157,25 @@ class SampleProfile:
     md5_names: bool = False  # the real names are lost: each is its GUID, in decimal
     symbols: list[str] = field(default_factory=list)  # the profile symbol list
 
-    def function(self, name: str) -> FunctionSamples:
-        """The top-level profile of `name`, created if need be."""
-        key = base_context(name)
-        found = self.functions.get(key)
-        if found is None:
-            found = self.functions[key] = FunctionSamples(name)
-        return found
+    @property
+    def top_count(self) -> int:
+        return int(np.count_nonzero(self.nodes.is_top))
 
-    def walk(self) -> Iterator[FunctionSamples]:
-        """Every profile at every depth, parents first."""
-        for samples in self.functions.values():
-            yield from samples.walk()
+    def body_rows(self, nodes: Indices, locations: U64) -> Indices:
+        """The row of `bodies` for each node and location, or -1."""
+        starts = starts_of(self.bodies.nodes, self.nodes.size)
+        return search_runs(self.bodies.locations, starts[nodes], starts[nodes + 1], locations)
+
+    def frames(self, node: int) -> list[Frame]:
+        return frames_of(node, self.nodes.parents, self.nodes.sites, self.nodes.names, self.names)
+
+
+def frames_of(
+    node: int, parents: Column, sites: Column, functions: Column, names: list[str]
+) -> list[Frame]:
+    """A node's context, from the outermost frame to its own."""
+    frames, site = [], NO_LOCATION
+    while node != ROOT:
+        frames.append((names[functions.item(node)], site))
+        node, site = parents.item(node), sites.item(node)
+    return frames[::-1]

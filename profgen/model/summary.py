@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from profgen.model.sample import DUPLICATED_INTO_BASE, MAX_COUNT, FunctionSamples, SampleProfile
+import numpy as np
+
+from profgen.base.arrays import U64, exact_sum
+from profgen.model.drafts import at_top_level
+from profgen.model.reduction import reduced
+from profgen.model.sample import DUPLICATED_INTO_BASE, MAX_COUNT, SampleProfile
+from profgen.model.trees import path_sums
 
 CUTOFF_SCALE = 1_000_000
 CUTOFFS = (10_000, *range(100_000, 900_001, 100_000))
@@ -35,59 +39,33 @@ class Summary(NamedTuple):
         return next(reaching, self.entries[-1]).minimum_count
 
 
-def cutoff_entries(counts: Iterable[int]) -> tuple[CutoffEntry, ...]:
-    """An entry for each of CUTOFFS. `counts` may also be a Counter of how often each occurs."""
-    groups = sorted(Counter(counts).items())
-    total = sum(count * frequency for count, frequency in groups)
+def cutoff_entries(counts: U64) -> tuple[CutoffEntry, ...]:
+    """An entry for each of CUTOFFS. Equal counts are taken all together or not at all."""
+    rising, total = np.sort(counts), exact_sum(counts)
+    reached = rising[::-1].cumsum(dtype=object if total >> 64 else np.uint64)
     entries = []
-    count = reached = taken = 0
     for cutoff in CUTOFFS:
-        while reached < total * cutoff // CUTOFF_SCALE:
-            count, frequency = groups.pop()
-            reached += count * frequency
-            taken += frequency
-        entries.append(CutoffEntry(cutoff, min(count, MAX_COUNT), taken))
+        least = taken = 0
+        if wanted := total * cutoff // CUTOFF_SCALE:
+            least = int(rising[-1 - reached.searchsorted(np.array(wanted, reached.dtype))])
+            taken = len(rising) - int(rising.searchsorted(np.uint64(least)))
+        entries.append(CutoffEntry(cutoff, least, taken))
     return tuple(entries)
 
 
 def summarize(profile: SampleProfile) -> Summary:
     """The summary that a file holds: flat contexts are merged by function first."""
-    functions = profile.functions.values()
-    is_merged = profile.flat_contexts and not profile.summary_by_context
-    return summarize_functions(_merged_by_name(functions) if is_merged else functions)
-
-
-def summarize_functions(functions: Iterable[FunctionSamples]) -> Summary:
-    counts: list[int] = []
-    pending = list(functions)
-    heads = [samples.head for samples in pending]
-    while pending:
-        samples = pending.pop()
-        counts += samples.body.values()
-        for inlined in samples.inlinees.values():
-            if not inlined.attributes & DUPLICATED_INTO_BASE:
-                pending.append(inlined)
-    return summarize_counts(counts, heads)
-
-
-def summarize_counts(counts: Sequence[int], heads: Sequence[int] = ()) -> Summary:
-    frequencies = Counter(counts)
+    if profile.flat_contexts and not profile.summary_by_context:
+        profile = reduced(at_top_level(profile, profile.nodes.is_top))
+    nodes, counts = profile.nodes, profile.bodies.counts
+    is_duplicate = nodes.inlined & (nodes.attributes & DUPLICATED_INTO_BASE > 0)
+    if is_duplicate.any():
+        counts = counts[path_sums(nodes.parents, is_duplicate)[profile.bodies.nodes] == 0]
     return Summary(
-        total_count=min(sum(counts), MAX_COUNT),
-        max_count=min(max(frequencies, default=0), MAX_COUNT),
-        max_head_count=min(max(heads, default=0), MAX_COUNT),
+        total_count=min(exact_sum(counts), MAX_COUNT),
+        max_count=int(counts.max(initial=0)),
+        max_head_count=int(nodes.heads.max()),
         number_of_counts=len(counts),
-        number_of_functions=len(heads),
-        entries=cutoff_entries(frequencies),
+        number_of_functions=profile.top_count,
+        entries=cutoff_entries(counts),
     )
-
-
-def _merged_by_name(functions: Iterable[FunctionSamples]) -> Iterator[FunctionSamples]:
-    groups = defaultdict(list)
-    for samples in functions:
-        groups[samples.name].append(samples)
-    for name, group in groups.items():
-        merged = FunctionSamples(name)
-        for samples in group:
-            merged.merge(samples)
-        yield merged

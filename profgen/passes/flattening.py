@@ -1,52 +1,56 @@
-"""`--convert-sample-profile-layout=flat`: one profile for each function, without inlined copies."""
+"""`--convert-sample-profile-layout=flat`: one record for each function, without inlined ones."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-from profgen.model.sample import FunctionSamples, SampleProfile
+import numpy as np
+
+from profgen.base.arrays import Indices, join_rows, ordered, sorted_ranks
+from profgen.model.drafts import at_top_level, with_nodes
+from profgen.model.reduction import reduce, reduced
+from profgen.model.sample import Bodies, SampleProfile, Targets
+from profgen.model.walks import DepthFirst
+from profgen.passes.entries import FirstLines, entry_counts
+from profgen.passes.inlined_calls import exchange_totals
 
 
 def flatten(profile: SampleProfile) -> SampleProfile:
-    """Contexts merge by function. An inlined copy moves to its function and leaves a call."""
-    flat = replace(profile, functions={}, flat_contexts=False)
-    for samples in profile.functions.values():
-        if profile.flat_contexts:
-            flat.function(samples.name).merge(samples)
-        else:
-            _add_outlined(flat, samples)
-    if not profile.flat_contexts:
-        for samples in flat.functions.values():
-            samples.head = _entry_count(samples, {})
-    return flat
+    """Contexts merge by function. An inlined record moves to its function and leaves a call."""
+    nodes = profile.nodes
+    if profile.flat_contexts:
+        draft = with_nodes(profile, attributes=nodes.attributes * nodes.inlined)
+        return reduced(at_top_level(replace(draft, flat_contexts=False), nodes.is_top))
+    draft = with_nodes(_with_calls_of_inlined(profile), checksums=np.zeros_like(nodes.checksums))
+    flat, places, _, _ = reduce(at_top_level(draft, nodes.inlined))
+    _keep_metadata(profile, flat, places)
+    heads = entry_counts(flat, FirstLines.of(flat), flat.nodes.inlined, flat.nodes.totals > 0)
+    return with_nodes(flat, heads=heads)
 
 
-def _add_outlined(flat: SampleProfile, function: FunctionSamples) -> None:
-    copies = list(function.walk())
-    entries: dict[FunctionSamples, int] = {}
-    for samples in reversed(copies):
-        entries[samples] = _entry_count(samples, entries)
-    for samples in copies:
-        target = flat.function(samples.name)
-        if not target.total:
-            target.attributes = samples.attributes
-        target.checksum = target.checksum or samples.checksum
-        target.merge(replace(samples, inlinees={}, total=0, checksum=target.checksum))
-        total = samples.total
-        for (callsite, name), inlined in sorted(samples.inlinees.items()):
-            target.add_body(callsite, entries[inlined])
-            target.add_call(callsite, name, entries[inlined])
-            total = max(total - inlined.total, 0) + entries[inlined]
-        target.total += total
+def _with_calls_of_inlined(profile: SampleProfile) -> SampleProfile:
+    """A draft in which each caller has a call, in place of an inlined record's total."""
+    nodes, firsts = profile.nodes, FirstLines.of(profile)
+    inlined = np.flatnonzero(nodes.inlined)
+    ranks = sorted_ranks(profile.names)[nodes.names[inlined]]
+    inlined = inlined[ordered([nodes.sites[inlined], ranks])]
+    callers, sites = nodes.parents[inlined], nodes.sites[inlined]
+    firsts.counts[callers[sites == firsts.locations[callers]]] = 0  # the inlined records tell
+    entries = entry_counts(profile, firsts, nodes.inlined, nodes.totals > 0)[inlined]
+    totals = nodes.totals.copy()
+    exchange_totals(callers, nodes.totals[inlined], entries, totals)
+    return replace(
+        with_nodes(profile, totals=totals),
+        bodies=join_rows(profile.bodies, Bodies(callers, sites, entries)),
+        calls=join_rows(profile.calls, Targets(callers, sites, nodes.names[inlined], entries)),
+    )
 
 
-def _entry_count(samples: FunctionSamples, entries: dict[FunctionSamples, int]) -> int:
-    """LLVM's estimate: the count at the first location. `entries` has those of inlined copies."""
-    first_line = min(samples.body, default=None)
-    first_call = min((callsite for callsite, _ in samples.inlinees), default=None)
-    if first_line is not None and (first_call is None or first_line < first_call):
-        count = samples.body[first_line]
-    else:
-        inlinees = samples.inlinees.items()
-        count = sum(entries[inlined] for (site, _), inlined in inlinees if site == first_call)
-    return count or min(samples.total, 1)
+def _keep_metadata(profile: SampleProfile, flat: SampleProfile, places: Indices) -> None:
+    """A function takes its first checksum, and the attributes of its first record with samples."""
+    nodes, numbers = profile.nodes, np.arange(profile.nodes.size)
+    walk = DepthFirst.of(nodes.parents, [np.where(nodes.inlined, -numbers, numbers)]).order[1:]
+    flat.nodes.attributes[places[walk]] = nodes.attributes[walk]
+    for column, has_it in (("checksums", nodes.checksums), ("attributes", nodes.totals)):
+        sources = walk[has_it[walk] > 0][::-1]  # of several assignments, the last one stays
+        getattr(flat.nodes, column)[places[sources]] = getattr(nodes, column)[sources]

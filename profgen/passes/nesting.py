@@ -1,61 +1,61 @@
-"""Turns contexts into inlined copies within their callers' profiles."""
+"""Turns contexts into records that are inlined into their callers'."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
-import networkx as nx
+import numpy as np
 
-from profgen.model.sample import (
-    DUPLICATED_INTO_BASE,
-    Context,
-    FunctionSamples,
-    Location,
-    SampleProfile,
-    base_context,
-)
-from profgen.passes.trie import ROOT, ContextTrie
+from profgen.base.arrays import Indices, positions_of, take_rows
+from profgen.model.drafts import copies_of, with_nodes
+from profgen.model.reduction import reduced
+from profgen.model.sample import DUPLICATED_INTO_BASE, SampleProfile
+from profgen.model.walks import DepthFirst
+from profgen.passes.inlined_calls import absorb_calls
+from profgen.passes.siblings import guids_of, sibling_ranks
 
 
 def nest(profile: SampleProfile, *, duplicate_into_base: bool = False) -> SampleProfile:
-    """Uses up `profile`."""
-    trie = ContextTrie.from_profile(profile)
-    functions = nest_trie(trie, duplicate_into_base=duplicate_into_base)
-    return replace(profile, functions=functions, flat_contexts=False)
+    """A context whose caller has no record joins its function's base.
+
+    A base takes the attributes of the first context to reach it, callees before callers.
+    """
+    nodes = profile.nodes
+    ranks = sibling_ranks(nodes.sites, guids_of(profile.names)[nodes.names])
+    callees_first = DepthFirst.of(nodes.parents, [~ranks]).order[::-1]
+    contexts = callees_first[nodes.is_top[callees_first]]
+    has_caller = nodes.has_record[nodes.parents[contexts]]
+    nested = _inlined(profile, contexts[has_caller])
+    bases = contexts if duplicate_into_base else contexts[~has_caller]
+    if duplicate_into_base:
+        marks = (nested.nodes.inlined & ~nodes.inlined) * np.uint64(DUPLICATED_INTO_BASE)
+        nested = with_nodes(nested, attributes=nodes.attributes | marks)
+    draft = copies_of(nested, bases).draft
+    draft.nodes.heads[draft.nodes.inlined] = 0  # files have heads at the top level only
+    draft.nodes.attributes[1 : 1 + len(bases)] = nodes.attributes[bases]
+    return reduced(replace(draft, flat_contexts=False))
 
 
-def nest_trie(trie: ContextTrie, *, duplicate_into_base: bool) -> dict[Context, FunctionSamples]:
-    """Uses up the trie's samples. A base takes the attributes of the first context to reach it."""
-    bases: dict[Context, FunctionSamples] = {}
-    for node in nx.dfs_postorder_nodes(trie.graph, ROOT, sort_neighbors=trie.in_sibling_order):
-        samples = trie.samples.get(node)
-        if samples is None:
-            continue
-        caller, key = trie.samples.get(trie.parent(node)), base_context(samples.name)
-        if caller is None and key not in bases:
-            bases[key] = samples
-        elif caller is None or duplicate_into_base:
-            if key not in bases:
-                bases[key] = FunctionSamples(samples.name, attributes=samples.attributes)
-            bases[key].merge(samples)
-        if caller is not None:
-            samples.attributes |= DUPLICATED_INTO_BASE if duplicate_into_base else 0
-            _inline(caller, trie.callsite(node), samples)
-    return bases
+def _inlined(profile: SampleProfile, callees: Indices) -> SampleProfile:
+    """With each callee in turn inlined into its caller, whose calls of it then no longer run."""
+    nodes, bodies, calls = profile.nodes, profile.bodies, profile.calls
+    callers, sites = nodes.parents[callees], nodes.sites[callees]
+    body_rows = profile.body_rows(callers, sites)
+    call_rows = positions_of([callers, sites, nodes.names[callees]], calls[:3])
+    counts, totals = bodies.counts.copy(), nodes.totals.copy()
+    called = np.append(calls.counts, np.uint64(0))[call_rows]
+    absorb_calls(callees, callers, body_rows, called, counts, totals)
 
-
-def _inline(caller: FunctionSamples, callsite: Location, callee: FunctionSamples) -> None:
-    callee.head = 0  # files have heads at the top level only
-    caller.inlinees.setdefault((callsite, callee.name), callee)
-    caller.total += callee.total
-    if callsite not in caller.body:
-        return
-    targets = caller.calls.get(callsite, {})
-    calls = min(targets.pop(callee.name, 0), caller.body[callsite])
-    caller.body[callsite] -= calls
-    caller.total = max(caller.total - calls, 0)
-    # llvm-profgen deletes a record that reaches 0, whatever other targets it has.
-    if not caller.body[callsite]:
-        del caller.body[callsite]
-    if callsite not in caller.body or not targets:
-        caller.calls.pop(callsite, None)
+    # llvm-profgen deletes a body record that reaches 0, whatever other targets it has.
+    keeps_body = np.ones(len(counts), bool)
+    body_rows = body_rows[body_rows >= 0]
+    keeps_body[body_rows] = counts[body_rows] > 0
+    keeps_call = keeps_body[profile.body_rows(calls.nodes, calls.locations)]
+    keeps_call[call_rows[call_rows >= 0]] = False
+    inlined = nodes.inlined.copy()
+    inlined[callees] = True
+    return replace(
+        with_nodes(profile, inlined=inlined, totals=totals),
+        bodies=take_rows(bodies._replace(counts=counts), keeps_body),
+        calls=take_rows(calls, keeps_call),
+    )

@@ -1,30 +1,48 @@
-"""Merges or drops cold contexts. As in llvm-profgen, cold here means below the *hot* count."""
+"""Drops or merges records that are too cold to matter."""
 
 from __future__ import annotations
 
-from profgen.model.sample import Context, FunctionSamples
-from profgen.passes.trie import ROOT, ContextTrie
+import numpy as np
+
+from profgen.base.arrays import Indices
+from profgen.model.drafts import with_nodes, without
+from profgen.model.location import NO_LOCATION
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.reduction import move_records, reduced
+from profgen.model.sample import ROOT, Nodes, SampleProfile
+from profgen.model.walks import depths_of
 
 
-def drop_cold(trie: ContextTrie, hot: int, *, bases_only: bool) -> None:
-    for node in _cold_nodes(trie, hot):
-        if not bases_only or trie.parent(node) == ROOT:
-            del trie.samples[node]
+def drop_below(profile: SampleProfile, least: int, *, bases_only: bool = False) -> SampleProfile:
+    """Without the top-level records whose total is below `least`."""
+    nodes = profile.nodes
+    is_cold = nodes.is_top & (nodes.totals < least)
+    return reduced(without(profile, is_cold & (nodes.parents == ROOT) if bases_only else is_cold))
 
 
-def merge_cold(trie: ContextTrie, hot: int, depth: int, *, drop_rest: bool) -> None:
-    """Merges each cold context into that of its last `depth` frames; 0 keeps them all."""
-    merged: dict[Context, FunctionSamples] = {}
-    for node in _cold_nodes(trie, hot):
-        samples, context = trie.samples.pop(node), trie.context(node, depth or None)
-        if context not in merged:
-            merged[context] = FunctionSamples(samples.name)
-        merged[context].merge(samples)
-    for context, samples in merged.items():
-        node = trie.insert(context)
-        if not drop_rest or samples.total >= hot or node in trie.samples:
-            trie.samples_at(node).merge(samples)
+def merge_below(profile: SampleProfile, least: int, depth: int) -> SampleProfile:
+    """Merges each context below `least` into that of its last `depth` frames; 0 keeps them all.
+
+    Such a context loses its attributes. `profile` has no inlined records.
+    """
+    nodes, numbers = profile.nodes, NodeNumbers()
+    is_cold = nodes.has_record & (nodes.totals < least)
+    places = numbers.graft(*nodes.keys)
+    if depth and len(long := np.flatnonzero(is_cold & (depths_of(nodes.parents) > depth))):
+        places[long] = _last_frames(nodes, long, depth, numbers)
+    keys = numbers.columns()
+    attributes = np.zeros(len(keys[0]), np.uint64)
+    attributes[: nodes.size] = nodes.attributes * ~is_cold
+    return move_records(with_nodes(profile, attributes=attributes[places]), places, keys).profile
 
 
-def _cold_nodes(trie: ContextTrie, hot: int) -> list[int]:
-    return [node for node, samples in trie.samples.items() if samples.total < hot]
+def _last_frames(nodes: Nodes, contexts: Indices, depth: int, numbers: NodeNumbers) -> Indices:
+    """The node of the last `depth` frames of each context, which has more."""
+    frames = [contexts]
+    while len(frames) < depth:
+        frames.append(nodes.parents[frames[-1]])
+    found = np.full(len(contexts), ROOT)
+    for frame in reversed(frames):
+        sites = np.where(found == ROOT, NO_LOCATION, nodes.sites[frame])
+        found = numbers.children(found, sites, nodes.names[frame])
+    return found

@@ -12,7 +12,7 @@ import numpy as np
 
 from profgen.base.arrays import U64, Column, reduce_by
 from profgen.base.errors import ProfgenError
-from profgen.model.sample import Context
+from profgen.model.location import Context
 from profgen.trace.tally import Tally
 
 EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction

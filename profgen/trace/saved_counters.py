@@ -10,7 +10,7 @@ import numpy as np
 from profgen.base.arrays import rows
 from profgen.base.errors import ProfgenError
 from profgen.base.names import name_bytes
-from profgen.model.sample import NO_LOCATION, Context, context_text
+from profgen.model.location import NO_LOCATION, Context, context_text, location_of
 from profgen.options import Options
 from profgen.trace.counters import EMPTY_CONTEXT, MAX_TOTAL, NO_STACK, Counters, Pairs, SavedKey
 from symbolizer.elf.layout import Layout
@@ -113,7 +113,9 @@ class CountersParser:
         callers = [found for part in parts[:-1] if (found := _CALLER.fullmatch(part))]
         if addresses or len(callers) != len(parts[:-1]) or not all(parts):
             raise self._error("a context such as `main:1 @ work`, as no probes are used", text)
-        frames = [(found[1], (int(found[2]), int(found[3] or 0))) for found in callers]
+        frames = [
+            (found[1], location_of(int(found[2]), int(found[3] or 0) % 2**32)) for found in callers
+        ]
         return SavedKey((*frames, *((leaf, NO_LOCATION) for leaf in parts[-1:])))
 
     def _error(self, expected: str, found: str) -> ProfgenError:

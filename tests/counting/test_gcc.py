@@ -8,8 +8,8 @@ import pytest
 
 import profgen as library
 from profgen.counting.gcc.sparse import warm_missed_lines
-from profgen.model.sample import SampleProfile
 from profgen.profile import model_of
+from tests.records import Record, build, records_of
 from tests.support import TOOLS, profgen, run, tool
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -27,11 +27,7 @@ def build_and_count(folder, source, *flags):
 
 def functions_of(binary, counts):
     profile = library.generate(binary, unsymbolized_profile=counts, compiler="gcc")
-    return {samples.name: samples for samples in model_of(profile).functions.values()}
-
-
-def line(samples, offset):
-    return max(count for (each, _), count in samples.body.items() if each == offset)
+    return records_of(model_of(profile))
 
 
 @pytest.fixture(scope="module")
@@ -48,10 +44,10 @@ def test_pieces_belong_to_their_function(pieces, functions):
     symbols = run(tool("nm"), pieces[0])
     assert all(name in symbols for name in ("cloned.constprop", "split.part", "_part.cold"))
     assert not any("." in name for name in functions)
-    assert (functions["cloned"].head, line(functions["cloned"], 1)) == (ROUNDS, ROUNDS)
+    assert (functions["cloned"].head, functions["cloned"].line(1)) == (ROUNDS, ROUNDS)
     cold = functions["with_cold_part"]
-    assert (cold.head, line(cold, 2)) == (ROUNDS, ROUNDS // 100)
-    assert (functions["split"].head, line(functions["split"], 4)) == (ROUNDS // 2, ROUNDS // 2)
+    assert (cold.head, cold.line(2)) == (ROUNDS, ROUNDS // 100)
+    assert (functions["split"].head, functions["split"].line(4)) == (ROUNDS // 2, ROUNDS // 2)
 
 
 def test_a_part_is_also_counted_where_the_start_of_its_function_was_inlined(functions):
@@ -60,8 +56,8 @@ def test_a_part_is_also_counted_where_the_start_of_its_function_was_inlined(func
 
 
 def test_nested_inlining_is_counted_for_the_call_and_for_the_function(functions):
-    assert line(functions["main"], 6) == ROUNDS
-    assert (functions["inner"].head, line(functions["inner"], 1)) == (ROUNDS, ROUNDS)
+    assert functions["main"].line(6) == ROUNDS
+    assert (functions["inner"].head, functions["inner"].line(1)) == (ROUNDS, ROUNDS)
     assert "outer" not in functions
 
 
@@ -85,12 +81,11 @@ def test_internal_functions_go_by_their_symbols(tmp_path):
 
 @pytest.mark.parametrize(("hottest", "expected"), [(50, (5000, 2)), (10**7, (10**7, 0))])
 def test_zeros_mean_cold_only_in_a_dense_profile(hottest, expected):
-    profile = SampleProfile()
-    profile.function("f").body = {(0, 0): hottest, (1, 0): 0} | {(2, n): 1 for n in range(2000)}
-    profile.function("unseen").body = {(1, 0): 0}
-    warm_missed_lines(profile)
-    assert (line(profile.function("f"), 0), line(profile.function("f"), 1)) == expected
-    assert line(profile.function("unseen"), 1) == 0
+    body = {(0, 0): hottest, (1, 0): 0} | {(2, n): 1 for n in range(2000)}
+    profile = build([Record("f", body=body), Record("unseen", body={(1, 0): 0})])
+    warmed = records_of(warm_missed_lines(profile))
+    assert (warmed["f"].line(0), warmed["f"].line(1)) == expected
+    assert warmed["unseen"].line(1) == 0
 
 
 def test_gcc_reads_the_counts(pieces, tmp_path):

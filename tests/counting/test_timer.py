@@ -7,6 +7,7 @@ import pytest
 
 import profgen as library
 from profgen.profile import model_of
+from tests.records import records_of
 from tests.support import profgen, run, tool
 
 SOURCE = Path(__file__).parent / "programs" / "timed.c"
@@ -49,16 +50,12 @@ class Program:
         flat = (f" {stack[0]:16x}\n" for stack in stacks)
         recording.write_text("".join(samples if max(map(len, stacks)) > 1 else flat))
         profile = library.generate(self.path, recording)
-        return {samples.name: samples for samples in model_of(profile).functions.values()}
+        return records_of(model_of(profile))
 
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     return Program(tmp_path_factory.mktemp("timer") / "app")
-
-
-def line(samples, offset):
-    return max(count for (each, _), count in samples.body.items() if each == offset)
 
 
 def short_and_long(program):
@@ -69,14 +66,14 @@ def test_counts_are_runs_and_not_time(program):
     short, long = short_and_long(program)
     functions = program.profile([[address] for address in 30 * short + 10 * long])
     diamond = functions["diamond"]
-    counts = [diamond.head, line(diamond, 3), line(diamond, 5), functions["note"].head]
+    counts = [diamond.head, diamond.line(3), diamond.line(5), functions["note"].head]
     assert counts == pytest.approx([4000, 3000, 1000, 3000], rel=0.02)
 
 
 def test_a_block_without_samples_stays_zero(program):
     short, _ = short_and_long(program)
     diamond = program.profile([[address] for address in 30 * short])["diamond"]
-    assert line(diamond, 5) == 0 and line(diamond, 3) == pytest.approx(3000, rel=0.02)
+    assert diamond.line(5) == 0 and diamond.line(3) == pytest.approx(3000, rel=0.02)
 
 
 def test_flow_passes_through_a_block_that_chance_has_missed(program):

@@ -37,5 +37,5 @@ def tail_calls(jumps, max_depth):
 )
 def test_only_a_unique_chain_is_inserted(jumps, max_depth, chain):
     graph = tail_calls(jumps, max_depth)
-    assert graph.between(CALL, 1) == ()
-    assert graph.between(CALL, 3) == chain
+    assert graph.chain(CALL, 1) == (CALL,)
+    assert graph.chain(CALL, 3) == (CALL, *chain)

@@ -10,9 +10,10 @@ from profgen import ProfgenError
 from profgen.base.file_kinds import SAMPLE_FORMATS, file_kind
 from profgen.model.sample import MAX_COUNT
 from profgen.model.sample_format import SECTION_ENTRY
-from profgen.readers.sample.leb128 import decode_numbers
+from profgen.readers.sample.binary_records import SectionReader
 from profgen.readers.sample.reader import read_sample_profile
-from tests.profiles import KINDS, PROFILES, contents, parse, read
+from tests.profiles import KINDS, PROFILES, parse, read
+from tests.records import contents
 from tests.support import TESTDATA, llvm, run
 from writers.sample.binary import uleb
 from writers.sample.formats import encode
@@ -52,8 +53,10 @@ def test_every_profile_of_the_corpus_in_every_format(corpus, tmp_path):
 
 @given(st.lists(st.integers(0, MAX_COUNT)), st.sampled_from([b"", b"\x80", b"\xff" * 9 + b"\2"]))
 def test_numbers_stop_before_a_bad_one(numbers, bad):
-    data = b"".join(map(uleb, numbers))
-    assert decode_numbers(data + bad, 0, 10**6) == (numbers, len(data))
+    section = SectionReader(b"".join(map(uleb, numbers)) + bad)
+    assert [section.number() for _ in numbers] == numbers
+    with pytest.raises(ProfgenError):
+        section.number()
 
 
 @pytest.mark.parametrize(
@@ -77,6 +80,10 @@ def test_a_compressed_file(tmp_path):
     assert repr(profgen.load(tmp_path / "a.gz")) == repr(profgen.load(PROFILES / "lines.text"))
 
 
+def test_a_caller_without_an_offset_calls_from_offset_0():
+    assert encode(parse("[a @ b]:1:0\n"), "text") == b"[a:0 @ b]:1:0\n"
+
+
 def test_repeated_records_add_up():
     text = "a:5:1\n 1: 2 f:1\n 2: g:3\n  1: 3\n !Flat\n"
     assert encode(parse(text * 2), "text") == b"a:10:2\n 1: 4 f:2\n 2: g:6\n  1: 6\n"
@@ -93,7 +100,7 @@ def test_nameless_records_are_left_out_with_one_warning(caplog):
     [
         ("b:1", "NAME:TOTAL:HEAD"),
         ("[a:1 @ b:1:0", "closing bracket"),
-        ("[a @ b]:1:0", "OFFSET"),
+        ("[a:1x @ b]:1:0", "OFFSET"),
         (" 65536: 1", "out of range"),
         (" 1: 18446744073709551616", "64 bits"),
         (" 1: " + "9" * 5000, "64 bits"),
@@ -120,7 +127,7 @@ def test_counts_after_metadata_are_refused():
 def test_every_cut_is_noticed(name):
     data = (PROFILES / name).read_bytes()
     for size in range(9, len(data)):
-        with pytest.raises(ProfgenError, match=r"byte offset \d+"):
+        with pytest.raises(ProfgenError, match=r"offset \d+"):
             read_sample_profile(data[:size], name)
 
 
@@ -129,7 +136,7 @@ def test_the_offset_is_that_of_the_bad_byte():
     _, _, start, size = SECTION_ENTRY.unpack_from(data, 18 + 4 * SECTION_ENTRY.size)
     target = start + size - 3  # before its count, and the number of inline instances
     data[target] = 99
-    with pytest.raises(ProfgenError, match=f"byte offset {target}: an index lies outside"):
+    with pytest.raises(ProfgenError, match=f"offset {target}: an index lies outside"):
         read_sample_profile(bytes(data), "a")
 
 
@@ -144,7 +151,7 @@ def test_the_table_that_llvm_leaves_in_a_pipe():
     [
         (b"", "empty"),
         ((TESTDATA / "broken-dwarf" / "intact.bin").read_bytes(), "a program"),
-        ((TESTDATA / "broken-dwarf" / "intact.lbr.perfscript").read_bytes(), "is this an LLVM"),
+        ((TESTDATA / "broken-dwarf" / "intact.lbr.perfscript").read_bytes(), "a recording"),
         (b"PERFILE2h\0\0", "a recording"),
         (b"\xfflprofi\x81\r\0", "instrumentation"),
         (b"\x81Rforpl\xff\n\0", "instrumentation"),

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from profgen.base.errors import ProfgenError
-from profgen.model.sample import FunctionSamples, SampleProfile
+from profgen.model.sample import SampleProfile
+from tests.records import Record, build, records_of
 from writers.sample.gcc import encode_gcc
 
 
@@ -77,34 +78,30 @@ paths = st.lists(st.tuples(locations, names), max_size=3)
 
 @given(st.lists(st.tuples(names, paths, locations, counts, st.none() | names)), st.integers(1, 3))
 def test_round_trip(records, version):
-    profile = SampleProfile()
+    tops = []
     for function, path, location, count, callee in records:
-        samples = profile.function(function)
-        samples.head = count
+        tops.append(record := Record(function, head=count))
         for callsite, name in path:
-            samples = samples.inlinee(callsite, name)
-        samples.add_body(location, count)
+            record = record.inlinee(callsite, name)
+        record.body[location] = count
         if callee:
-            samples.add_call(location, callee, count)
-    read = Reader(encode_gcc(profile, version))
-    assert read.functions == {s.name: (s.head, *contents(s)) for s in profile.functions.values()}
+            record.add_call(location, callee, count)
+    read = Reader(encode_gcc(profile := build(tops), version))
+    assert read.functions == {n: (r.head, *contents(r)) for n, r in records_of(profile).items()}
     assert version < 3 or read.total == sum(record[3] for record in records)
 
 
 def profile_of(*functions):
-    profile = SampleProfile()
-    for samples in functions:
-        profile.function(samples.name).merge(samples)
-    return profile
+    return build(functions)
 
 
 def test_a_reader_without_discriminators_is_left_with_the_largest_count():
-    profile = profile_of(FunctionSamples("f", body={(1, 0): 5, (1, 1): 90, (1, 2): 0}))
+    profile = profile_of(Record("f", body={(1, 0): 5, (1, 1): 90, (1, 2): 0}))
     assert Reader(encode_gcc(profile), line_mask=0xFFFF0000).functions["f"][1] == {(1, 0): 90}
 
 
 def test_names_that_older_releases_cannot_tell_apart_are_merged():
-    profile = profile_of(FunctionSamples("f", head=1), FunctionSamples("f._omp_fn.0", head=2))
+    profile = profile_of(Record("f", head=1), Record("f._omp_fn.0", head=2))
     assert Reader(encode_gcc(profile, 2)).functions == {"f": (3, {}, {}, {})}
     assert list(Reader(encode_gcc(profile, 3)).functions) == ["f", "f._omp_fn.0"]
 

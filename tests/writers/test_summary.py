@@ -1,14 +1,17 @@
+from dataclasses import replace
+
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
 from profgen.model.sample import MAX_COUNT
-from profgen.model.summary import CUTOFFS, cutoff_entries, summarize, summarize_functions
+from profgen.model.summary import CUTOFFS, cutoff_entries, summarize
 from tests.profiles import parse
 
 
 @given(st.lists(st.integers(0, 50) | st.integers(0, MAX_COUNT), max_size=30))
 def test_an_entry_is_the_highest_threshold_that_reaches_its_goal(counts):
-    entries = cutoff_entries(counts)
+    entries = cutoff_entries(np.array(counts, np.uint64))
     assert [entry.cutoff for entry in entries] == list(CUTOFFS)
     for cutoff, minimum, number in entries:
         goal = sum(counts) * cutoff // 10**6
@@ -21,8 +24,7 @@ def test_an_entry_is_the_highest_threshold_that_reaches_its_goal(counts):
 def test_flat_contexts_merge_by_function():
     profile = parse("[a:1 @ f]:9:2\n 1: 4\n[f]:9:3\n 1: 5\n")
     assert summarize(profile)[:5] == (9, 9, 5, 1, 1)
-    assert summarize_functions(profile.functions.values())[:5] == (9, 5, 3, 2, 2)
-    assert [samples.body for samples in profile.walk()] == [{(1, 0): 4}, {(1, 0): 5}]
+    assert summarize(replace(profile, summary_by_context=True))[:5] == (9, 5, 3, 2, 2)
 
 
 def test_a_copy_that_is_also_in_its_base_is_left_out():

@@ -11,9 +11,9 @@ import numpy as np
 from profgen.base.arrays import Flags, Indices, ordered
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import INDEXED_MAGIC
-from profgen.model.cutoffs import cutoff_entries
 from profgen.model.instr import BITMAP, SITES, Flag, InstrProfile, Records, ValueKind
 from profgen.model.sample import MAX_COUNT
+from profgen.model.summary import cutoff_entries
 from writers.instr.buckets import append_buckets
 from writers.sample.binary import uleb
 

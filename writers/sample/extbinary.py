@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import zlib
-from itertools import accumulate
+from itertools import chain
 
+from profgen.base.arrays import Indices, rows
 from profgen.base.file_kinds import EXTBINARY_MAGIC
-from profgen.base.names import guid, name_bytes
+from profgen.base.names import decode_name, guid
 from profgen.model import sample_format as layout
-from profgen.model.sample import Context, Frame, SampleProfile
+from profgen.model.sample import SampleProfile
 from profgen.model.sample_format import SECTION_ENTRY, U64, Section
-from writers.sample.binary import Records, encode_summary, terminated, uleb
-from writers.sample.memo import Memo
-from writers.sample.order import Order, check_name
+from writers.sample.binary import encode_summary, terminated, uleb
+from writers.sample.binary_records import (
+    encode_contexts,
+    encode_functions,
+    encode_metadata,
+    ulebs,
+)
+from writers.sample.order import FileOrder, sorted_names
 
 # Readers follow the table, and need the offsets before the profiles that they point into.
 _TABLE_ORDER = (
@@ -24,18 +30,16 @@ _TABLE_ORDER = (
 def encode_extbinary(
     profile: SampleProfile, *, use_md5: bool, compress: bool, vtables: bool
 ) -> bytes:
-    order = Order(profile, vtables=vtables)
-    records = Records(order, vtables=vtables)
-    flat = profile.flat_contexts
-    functions = [records.function(key, top) for key, _, top in order.functions]
+    order = FileOrder(profile, vtables=vtables)
+    functions, offsets = encode_functions(order, vtables=vtables)
     sections = {
         Section.SUMMARY: (_summary_flags(profile, vtables), encode_summary(profile)),
         Section.NAMES: _names(order.names, use_md5, profile.md5_names),
-        Section.CONTEXTS: (0, _contexts(order.contexts if flat else [], records)),
-        Section.PROFILES: (0, b"".join(functions)),
-        Section.SYMBOLS: (0, _symbols(profile.symbols)),
-        Section.OFFSETS: _offsets([top.key for top in order.functions], functions, ordered=flat),
-        Section.METADATA: _metadata(profile, order, records),
+        Section.CONTEXTS: (0, encode_contexts(order) if profile.flat_contexts else uleb(0)),
+        Section.PROFILES: (0, functions),
+        Section.SYMBOLS: (0, terminated(sorted_names(list(set(profile.symbols))))),
+        Section.OFFSETS: _offsets(order, offsets),
+        Section.METADATA: _metadata(profile, order),
     }
     return _assemble(sections, compress)
 
@@ -65,53 +69,23 @@ def _summary_flags(profile: SampleProfile, vtables: bool) -> int:
     )
 
 
-def _names(names: list[str], use_md5: bool, hashed_already: bool) -> tuple[int, bytes]:
+def _names(names: list[bytes], use_md5: bool, hashed_already: bool) -> tuple[int, bytes]:
     if use_md5 or hashed_already:
-        hashes = (int(name) if hashed_already else guid(name) for name in names)
+        hashes = (int(name) if hashed_already else guid(decode_name(name)) for name in names)
         data = uleb(len(names)) + b"".join(map(U64.pack, hashes))
         return layout.NAMES_MD5 | layout.NAMES_FIXED_LENGTH, data
-    has_suffix = any(".__uniq." in name for name in names)
-    return layout.NAMES_UNIQUE_SUFFIX * has_suffix, uleb(len(names)) + terminated(names)
+    table = terminated(names)
+    return layout.NAMES_UNIQUE_SUFFIX * (b".__uniq." in table), uleb(len(names)) + table
 
 
-def _contexts(contexts: list[Context], records: Records) -> bytes:
-    frames: Memo[Frame, bytes] = Memo(lambda at: records.names[at[0]] + records.locations[at[1]])
-    parts = [uleb(len(contexts))]
-    for context in contexts:
-        parts.append(records.numbers[len(context)])
-        parts.append(b"".join(map(frames.__getitem__, context)))
-    return b"".join(parts)
+def _offsets(order: FileOrder, offsets: Indices) -> tuple[int, bytes]:
+    tops = order.contexts if order.flat_contexts else order.tops
+    data = ulebs(chain([len(tops)], *rows([order.keys[tops], offsets[tops]])))
+    return layout.OFFSETS_ORDERED * order.flat_contexts, data
 
 
-def _symbols(symbols: list[str]) -> bytes:
-    for name in symbols:
-        check_name(name)
-    return terminated(sorted(set(symbols), key=name_bytes))
-
-
-def _offsets(keys: list[int], functions: list[bytes], *, ordered: bool) -> tuple[int, bytes]:
-    entries = list(zip(keys, accumulate(map(len, functions), initial=0), strict=False))
-    if ordered:
-        entries.sort()
-    data = uleb(len(entries)) + b"".join(uleb(key) + uleb(offset) for key, offset in entries)
-    return layout.OFFSETS_ORDERED * ordered, data
-
-
-def _metadata(profile: SampleProfile, order: Order, records: Records) -> tuple[int, bytes]:
+def _metadata(profile: SampleProfile, order: FileOrder) -> tuple[int, bytes]:
     checksums, attributes = profile.probe_based, profile.flat_contexts or profile.preinlined
     flags = layout.METADATA_CHECKSUMS * checksums | layout.METADATA_ATTRIBUTES * attributes
-    numbers = records.numbers
-    parts = []
-    pending = [(numbers[key], top) for key, _, top in reversed(order.functions)] if flags else []
-    while pending:
-        label, samples = pending.pop()
-        parts.append(label)
-        if checksums:
-            parts.append(numbers[samples.checksum])
-        if attributes:
-            parts.append(numbers[samples.attributes])
-        if not profile.flat_contexts:
-            parts.append(numbers[len(samples.inlinees)])
-            for (callsite, name), inlined in reversed(order.inlinees(samples)):
-                pending.append((records.locations[callsite] + records.names[name], inlined))
-    return flags, b"".join(parts)
+    data = encode_metadata(order, checksums=checksums, attributes=attributes) if flags else b""
+    return flags, data

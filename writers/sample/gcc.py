@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Mapping
+from dataclasses import replace
 
+import numpy as np
+
+from profgen.base.arrays import numbered_after, ordered, take_rows
 from profgen.base.errors import ProfgenError
-from profgen.base.names import name_bytes
-from profgen.model.sample import FunctionSamples, Location, SampleProfile
+from profgen.model.drafts import with_nodes
+from profgen.model.location import offsets_of
+from profgen.model.reduction import reduced
+from profgen.model.sample import SampleProfile
 from profgen.model.summary import summarize
+from writers.sample.gcc_records import encode_functions
+from writers.sample.order import FileOrder
 
 RELEASES = {1: "GCC 11 and older", 2: "GCC 12 to 15", 3: "GCC 16"}
 """A release reads its own version of the format only."""
@@ -18,7 +25,6 @@ MAGIC = 0x67636461
 SUMMARY, NAMES, FUNCTIONS, MODULES, WORKING_SETS = (
     tag << 24 for tag in (0xA8, 0xAA, 0xAC, 0xAE, 0xAF)
 )
-INDIRECT_CALL_HISTOGRAM = 7
 WORKING_SET_COUNT = 128
 NO_FILE = 0xFFFFFFFF
 MAX_COUNT = 2**60  # GCC keeps a count in 61 bits
@@ -30,17 +36,16 @@ def encode_gcc(profile: SampleProfile, version: int = DEFAULT_VERSION) -> bytes:
         raise ProfgenError(f"there is no gcov version {version}; use {choices}")
     if version < 3:
         profile = _without_suffixes(profile)
-    used = {samples.name for samples in profile.walk()}
-    used.update(name for s in profile.walk() for targets in s.calls.values() for name in targets)
-    names = ["", *sorted(used, key=name_bytes)]  # GCC asserts that no name has index 0
-    indices = {name: index for index, name in enumerate(names)}
-    functions = sorted(profile.functions.values(), key=lambda samples: indices[samples.name])
-    bodies = (_function(samples, indices, version) for samples in functions)
+    order = FileOrder(profile, vtables=False, by_name=True)
+    # Up to GCC 12, discriminators are ignored and a line's last record wins: its largest.
+    nodes, locations, counts = order.bodies
+    order.bodies = take_rows(order.bodies, ordered([nodes, offsets_of(locations), counts]))
+    functions = encode_functions(order, MAX_COUNT, timestamps=version >= 3)
     parts = (
         _words(MAGIC, version, 0),
         _summary(profile) if version >= 3 else b"",
-        _section(NAMES, _name_table(names, version), version),
-        _section(FUNCTIONS, _words(len(functions)) + b"".join(bodies), version),
+        _section(NAMES, _name_table([b"", *order.names], version), version),
+        _section(FUNCTIONS, _words(len(order.tops)) + functions, version),
         _section(MODULES, _words(0), version),
         # GCC 8 and older insist on this table. Zeros make every sampled block hot, as in 9 to 15.
         _section(WORKING_SETS, (_words(0) + _counts(0)) * WORKING_SET_COUNT, version),
@@ -50,12 +55,14 @@ def encode_gcc(profile: SampleProfile, version: int = DEFAULT_VERSION) -> bytes:
 
 def _without_suffixes(profile: SampleProfile) -> SampleProfile:
     """Up to GCC 15, a name ends at its first dot, and `f._omp_fn.0` would replace `f`."""
-    if not any("." in samples.name for samples in profile.functions.values()):
+    tops = np.flatnonzero(profile.nodes.is_top)
+    own = [profile.names[name] for name in profile.nodes.names[tops].tolist()]
+    if not any("." in name for name in own):
         return profile
-    merged = SampleProfile()
-    for samples in profile.functions.values():
-        merged.function(samples.name.partition(".")[0]).merge(samples)
-    return merged
+    names, numbers = numbered_after(profile.names, [name.partition(".")[0] for name in own])
+    stems = profile.nodes.names.copy()
+    stems[tops] = numbers
+    return reduced(with_nodes(replace(profile, names=names), names=stems))
 
 
 def _words(*values: int) -> bytes:
@@ -84,35 +91,7 @@ def _summary(profile: SampleProfile) -> bytes:
     return _words(SUMMARY) + _counts(*totals, len(entries)) + b"".join(rows)
 
 
-def _name_table(names: list[str], version: int) -> bytes:
+def _name_table(names: list[bytes], version: int) -> bytes:
     files, file_index = (_words(0), _words(NO_FILE)) if version >= 3 else (b"", b"")
-    strings = (_sized(name_bytes(name) + b"\0", version) + file_index for name in names)
+    strings = (_sized(name + b"\0", version) + file_index for name in names)
     return files + _words(len(names)) + b"".join(strings)
-
-
-def _packed(location: Location) -> int:
-    offset, discriminator = location
-    return (offset & 0xFFFF) << 16 | discriminator & 0xFFFF
-
-
-def _function(function: FunctionSamples, indices: Mapping[str, int], version: int) -> bytes:
-    time_of_first_run = _counts(0) if version >= 3 else b""
-    parts = []
-    pending = [(_counts(function.head) + time_of_first_run, function)]
-    while pending:
-        start, samples = pending.pop()
-        parts += [start, _words(indices[samples.name], len(samples.body), len(samples.inlinees))]
-        # Up to GCC 12, discriminators are ignored and a line's last record wins: its largest.
-        for location, count in sorted(samples.body.items(), key=_by_line_and_count):
-            targets = samples.calls.get(location, {})
-            parts.append(_words(_packed(location), len(targets)) + _counts(count))
-            for name, calls in sorted(targets.items()):
-                parts.append(_words(INDIRECT_CALL_HISTOGRAM) + _counts(indices[name], calls))
-        for key in sorted(samples.inlinees, reverse=True):
-            pending.append((_words(_packed(key[0])), samples.inlinees[key]))
-    return b"".join(parts)
-
-
-def _by_line_and_count(record: tuple[Location, int]) -> tuple[int, int, int]:
-    (offset, discriminator), count = record
-    return offset, count, discriminator

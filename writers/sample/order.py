@@ -1,123 +1,108 @@
-"""The order of names, contexts and records, which all of LLVM's formats share."""
+"""The order of names, contexts and records, which all formats share."""
 
 from __future__ import annotations
 
-from itertools import chain
-from typing import NamedTuple
+import numpy as np
 
+from profgen.base.arrays import Indices, ordered, sorted_ranks, starts_of, take_rows
 from profgen.base.errors import ProfgenError
-from profgen.base.names import name_bytes
-from profgen.model.sample import (
-    MAX_COUNT,
-    MAX_DISCRIMINATOR,
-    MAX_OFFSET,
-    Context,
-    Frame,
-    FunctionSamples,
-    Location,
-    SampleProfile,
-    is_guid_text,
-)
-
-Inlined = tuple[tuple[Location, str], FunctionSamples]
+from profgen.base.names import decode_name, name_bytes
+from profgen.model.drafts import renamed
+from profgen.model.location import MAX_OFFSET, location_text, offsets_of, sort_keys
+from profgen.model.sample import NO_NAME, ROOT, SampleProfile, is_guid_text
+from profgen.model.walks import DepthFirst, depths_of
 
 
-class TopLevel(NamedTuple):
-    key: int  # the index of its name or, with flat contexts, of its context
-    context: Context
-    samples: FunctionSamples
+class FileOrder:
+    """A profile as the kernels write it. Nothing empty gets through to a key of a file's tables."""
+
+    def __init__(self, profile: SampleProfile, *, vtables: bool, by_name: bool = False) -> None:
+        """The hottest top-level record and call target come first, unless `by_name`."""
+        _check_keys(profile)
+        self.names, ranks = _name_table(profile, vtables)
+        """The names in use, sorted. The columns below index these."""
+        profile = renamed(profile, profile.names, ranks)
+        self.nodes = nodes = profile.nodes
+        self.flat_contexts = profile.flat_contexts
+
+        walk = DepthFirst.of(nodes.parents, [*sort_keys(nodes.sites), nodes.names]).order
+        self.contexts = walk[nodes.is_top[walk]]
+        """The top-level records, by context."""
+        self.tops = self.contexts
+        """The same, as the file has them."""
+        if not by_name:
+            self.tops = self.contexts[ordered([~nodes.totals[self.contexts]])]
+        self.keys = nodes.names.copy()
+        """How the binary formats refer to a record: by its name, or by its context."""
+        if profile.flat_contexts:
+            self.keys[self.contexts] = np.arange(len(self.contexts))
+        turns = np.zeros(nodes.size, np.intp)
+        turns[self.tops] = np.arange(len(self.tops))
+        walk = walk[nodes.has_record[walk]]
+        self.records = walk[ordered([turns[nodes.tops()[walk]]])]
+        """Each of `tops`, followed depth first by what is inlined into it."""
+        self.depths = depths_of(nodes.inline_parents())
+        self.inlinee_counts = np.bincount(nodes.parents[nodes.inlined], minlength=nodes.size)
+
+        calls, types = profile.calls, profile.vtables
+        calls_order = [calls.nodes, *sort_keys(calls.locations), *[~calls.counts] * (not by_name)]
+        self.bodies = profile.bodies
+        self.calls = take_rows(calls, ordered([*calls_order, calls.names]))
+        self.vtables = take_rows(types, ordered([types.nodes, types.locations, types.names]))
+        self.body_starts = starts_of(self.bodies.nodes, nodes.size)
 
 
-class Order:
-    """Every name of a profile in sorted order, and the orders that follow from that.
+def sorted_names(names: list[str]) -> list[bytes]:
+    """As a file has them."""
+    return _checked(sorted(map(name_bytes, names)))
 
-    Nothing that is empty gets through to become a key of a file's tables.
-    """
 
-    def __init__(self, profile: SampleProfile, *, vtables: bool) -> None:
-        frames = _all_frames(profile)
-        names = {name for name, _ in frames} | _inner_names(profile, vtables)
-        for name in names:
-            check_name(name)
-            if profile.md5_names and not is_guid_text(name):
+def _name_table(profile: SampleProfile, vtables: bool) -> tuple[list[bytes], Indices]:
+    """The names in use, sorted, and the rank of each of the profile's names among them."""
+    is_used = np.zeros(len(profile.names), bool)
+    is_used[profile.nodes.names[ROOT + 1 :]] = is_used[profile.calls.names] = True
+    is_used[profile.vtables.names] |= vtables
+    used = np.flatnonzero(is_used)
+    spellings = _checked([name_bytes(profile.names[name]) for name in used.tolist()])
+    keys: list[bytes] | list[int] = spellings
+    if profile.md5_names:
+        for name in map(decode_name, spellings):
+            if not is_guid_text(name):
                 raise ProfgenError(f"the name {name!r} stands among MD5 names; hash it as well")
-        # LLVM compares names that it knows only as hashes by their value.
-        self.names = sorted(names, key=int) if profile.md5_names else sorted(names, key=name_bytes)
-        self.rank = rank = {name: index for index, name in enumerate(self.names)}
-        sorted_frames = sorted(frames, key=lambda frame: (rank[frame[0]], frame[1]))
-        frame_rank = {frame: index for index, frame in enumerate(sorted_frames)}.__getitem__
-        by_context = sorted(
-            profile.functions.items(), key=lambda item: tuple(map(frame_rank, item[0]))
-        )
-        self.contexts = [context for context, _ in by_context]
-        functions = [
-            TopLevel(index if profile.flat_contexts else rank[context[0][0]], context, samples)
-            for index, (context, samples) in enumerate(by_context)
-        ]
-        self.functions = sorted(functions, key=lambda top: -min(top.samples.total, MAX_COUNT))
-
-    def targets(self, counts: dict[str, int]) -> list[tuple[str, int]]:
-        targets = list(counts.items())
-        if len(targets) > 1:
-            targets.sort(key=lambda target: (-min(target[1], MAX_COUNT), self.rank[target[0]]))
-        return targets
-
-    def vtables(self, counts: dict[str, int]) -> list[tuple[str, int]]:
-        return sorted(counts.items(), key=lambda vtable: self.rank[vtable[0]])
-
-    def inlinees(self, samples: FunctionSamples) -> list[Inlined]:
-        inlinees = list(samples.inlinees.items())
-        if len(inlinees) > 1:
-            inlinees.sort(key=lambda item: (item[0][0], self.rank[item[0][1]]))
-        return inlinees
+        keys = list(map(int, spellings))  # LLVM compares hashes by their value
+    ranks = np.zeros(len(profile.names), np.intp)
+    ranks[used] = sorted_ranks(keys)
+    return [spellings[index] for index in np.argsort(ranks[used]).tolist()], ranks
 
 
-def check_name(name: str) -> None:
-    if not name:
-        raise ProfgenError(
-            "an empty function name cannot be a key of the name table; name or drop the function"
-        )
-    if "\0" in name:
-        raise ProfgenError(f"the name {name!r} has a NUL in it; rename or drop the function")
+def _checked(names: list[bytes]) -> list[bytes]:
+    for name in names:
+        if not name:
+            raise ProfgenError(
+                "an empty function name cannot be a key of the name table; "
+                "name or drop the function"
+            )
+        if 0 in name:
+            raise ProfgenError(
+                f"the name {decode_name(name)!r} has a NUL in it; rename or drop the function"
+            )
+    return names
 
 
-def check_location(location: Location) -> None:
-    offset, discriminator = location
-    if not (0 <= offset <= MAX_OFFSET and 0 <= discriminator <= MAX_DISCRIMINATOR):
-        raise ProfgenError(
-            f"LLVM cannot read the location {offset}.{discriminator}; "
-            f"keep offsets within {MAX_OFFSET} and discriminators within 32 bits"
-        )
-
-
-def saturated(count: int) -> int:
-    if count < 0:
-        raise ProfgenError(f"a profile cannot hold the negative count {count}")
-    return min(count, MAX_COUNT)
-
-
-def _all_frames(profile: SampleProfile) -> set[Frame]:
-    frames = set(chain.from_iterable(profile.functions))
-    if () in profile.functions or not all(name for name, _ in frames):
+def _check_keys(profile: SampleProfile) -> None:
+    nodes = profile.nodes
+    is_frame = ~nodes.inlined
+    is_frame[ROOT] = nodes.has_record[ROOT]  # its context is the empty one
+    if (nodes.names[is_frame] == NO_NAME).any():
         raise ProfgenError(
             "an empty function name or context cannot be a key of the function offset table "
             "or the name table; name or drop the function"
         )
-    if not profile.flat_contexts and any(len(context) > 1 for context in profile.functions):
+    if not profile.flat_contexts and (nodes.parents[is_frame] != ROOT).any():
         raise ProfgenError("a profile without flat contexts cannot have callers in its keys")
-    for _, location in frames:
-        check_location(location)
-    return frames
-
-
-def _inner_names(profile: SampleProfile, vtables: bool) -> set[str]:
-    names: set[str] = set()
-    for samples in profile.walk():
-        for _, name in samples.inlinees:
-            names.add(name)
-        for targets in samples.calls.values():
-            names.update(targets)
-        if vtables:
-            for types in samples.vtables.values():
-                names.update(types)
-    return names
+    for locations in (nodes.sites, profile.bodies.locations, profile.vtables.locations):
+        if offsets_of(locations).max(initial=0) > MAX_OFFSET:
+            raise ProfgenError(
+                f"LLVM cannot read the location {location_text(int(locations.max()))}; "
+                f"keep offsets within {MAX_OFFSET}"
+            )

@@ -7,14 +7,16 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from profgen.base.arrays import Column, Indices, distinct, expand, group, rows, runs, within
-from profgen.counting.contexts.paths import ContextPaths, Frames
+from profgen.base.arrays import Flags, Indices, expand, grouped, numbered_after, within
+from profgen.counting.contexts.stacks import NO_CALL, Calls, chained, contexts_of
 from profgen.counting.coverage import covered_instructions
-from profgen.counting.inline_stacks import InlineForest
-from profgen.counting.lines import locations
-from profgen.model.sample import Context
+from profgen.counting.inline_trees import instances_of, scope_tree
+from profgen.counting.lines import locations_at
+from profgen.model.location import NO_LOCATION, Context, sort_keys
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.sample import NO_NAME, NO_NODE, ROOT
+from profgen.model.trees import path_sums
 from profgen.options import Options
-from profgen.passes.trie import ROOT
 from profgen.trace.counters import EXTERNAL, FIRST_CALL, Counters, Pairs, SavedKey
 from symbolizer.binary import Binary
 
@@ -27,7 +29,8 @@ log = logging.getLogger("profgen")
 
 
 class LineKeyed(NamedTuple):
-    paths: ContextPaths  # numbers the `contexts` columns; ROOT is the empty key
+    names: list[str]
+    numbers: NodeNumbers  # of the `contexts` columns; ROOT is the empty key
     inlined: Indices  # the contexts whose leaf was seen inlined
     ranges: Pairs
     branches: Pairs
@@ -38,46 +41,39 @@ def key_by_lines(counters: Counters, binary: Binary, options: Options) -> LineKe
     saved, branches = is_saved[counters.ranges.contexts], counters.branches
     ranges = counters.ranges.where(saved).plus(_cut(counters.ranges.where(~saved), binary))
     addresses = np.append(ranges.firsts, branches.firsts)
-    scopes = np.where(addresses == EXTERNAL, -1, binary.locate(addresses).scopes)
-    (stacks, scopes), choices = group([np.append(ranges.contexts, branches.contexts), scopes])
+    instances = instances_of(binary.locate(addresses).scopes) * (addresses != EXTERNAL)
+    stacks = np.append(ranges.contexts, branches.contexts).astype(np.intp)
 
-    paths = ContextPaths(options.compress_recursion, options.csprof_max_context_depth)
-    callers = _Callers(counters, binary, paths)
-    forest = InlineForest.of_scopes(binary)
-    inline_paths = {
-        scope: paths.inline_path(forest.callers(scope)[0], forest.names[scope])
-        for scope in distinct(scopes[scopes >= 0]).tolist()
-    }
-    contexts = np.full(len(scopes), ROOT, np.intp)
-    for stack, start, stop in rows(runs(stacks)):
-        calls = counters.calls(stack)
-        if isinstance(calls, SavedKey):
-            contexts[start:stop] = paths.insert(paths.numbered(cast(Context, calls.frames)))
-        elif (frames := callers.frames(calls)) is not None:
-            own = [inline_paths[scope] for scope in scopes[start:stop].tolist() if scope >= 0]
-            contexts[stop - len(own) : stop] = paths.under(frames, own)
+    calls, is_call = _calls(counters, binary)
+    is_lost = _lost_stacks(calls, is_call, counters.ranges, binary)
+    is_known = (instances != ROOT) & ~(is_saved | is_lost)[stacks]
+    tree, contexts = scope_tree(binary), np.full(len(stacks), ROOT)
+    numbers, contexts[is_known] = contexts_of(
+        *(stacks[is_known], instances[is_known], calls, tree.nodes),
+        max_period=options.compress_recursion,
+        max_depth=options.csprof_max_context_depth,
+    )
     # Saved keys do not say what was inlined, and llvm-profgen does not look it up again.
-    is_inlined = (np.array([*forest.parents, -1])[scopes] >= 0) & ~is_saved[stacks]
+    inlined, names = contexts[is_known & tree.nodes.inlined[instances]], tree.names
+    if is_saved.any():
+        names, own = _saved_contexts(counters, names, numbers)
+        contexts = np.where(is_saved[stacks], own[stacks], contexts)
     return LineKeyed(
-        paths,
-        contexts[is_inlined],
-        ranges.in_contexts(contexts[choices[: ranges.size]]),
-        branches.in_contexts(contexts[choices[ranges.size :]]),
+        names,
+        numbers,
+        inlined,
+        ranges.in_contexts(contexts[: ranges.size]),
+        branches.in_contexts(contexts[ranges.size :]),
     )
 
 
 def _cut(ranges: Pairs, binary: Binary) -> Pairs:
     """Cuts ranges wherever the inline stack changes, its innermost frame aside."""
     addresses = covered_instructions(ranges, binary).addresses
-    scopes = binary.locate(addresses).scopes
-    forest = InlineForest.of_scopes(binary, raw=True)
-    numbers: dict[object, int] = {}
-    sites = [
-        numbers.setdefault(parent >= 0 and (parent, callsite), len(numbers))
-        for parent, callsite in zip(forest.parents, forest.callsites, strict=True)
-    ]
-    site_at: Column = np.array([*sites, -1])[scopes]
-    begins_piece = (site_at != np.roll(site_at, 1)) | (scopes < 0)
+    instances = instances_of(binary.locate(addresses).scopes)
+    tree = scope_tree(binary, raw=True).nodes
+    site_at = grouped([tree.parents, *sort_keys(tree.sites)])[1][instances]
+    begins_piece = (site_at != np.roll(site_at, 1)) | (instances == ROOT)
     begins_piece[:1] = True
     firsts, lasts = addresses[begins_piece], addresses[np.roll(begins_piece, -1)]
     piece_at = np.cumsum(begins_piece) - 1
@@ -91,46 +87,43 @@ def _cut(ranges: Pairs, binary: Binary) -> Pairs:
     )
 
 
-class _Callers:
-    """The inline stacks of call instructions."""
+def _calls(counters: Counters, binary: Binary) -> tuple[Calls, Flags]:
+    """A row for each of the counters' contexts, and whether a call instruction leads to it."""
+    outer = np.array([parent for parent, _ in counters.contexts], np.intp)
+    is_call = np.array([isinstance(call, int) for _, call in counters.contexts])
+    outer[:FIRST_CALL], is_call[:FIRST_CALL] = NO_CALL, False
+    places = binary.locate([c for _, c in counters.contexts[FIRST_CALL:] if isinstance(c, int)])
+    calls = Calls(outer, np.full(len(outer), ROOT), np.zeros(len(outer), np.uint64))
+    calls.instances[is_call] = instances_of(places.scopes)
+    calls.sites[is_call] = locations_at(places, binary)
+    return calls, is_call
 
-    def __init__(self, counters: Counters, binary: Binary, paths: ContextPaths) -> None:
-        calls = [call for _, call in counters.contexts[FIRST_CALL:] if isinstance(call, int)]
-        addresses = distinct(np.array(calls, np.uint64))
-        places = binary.locate(addresses)
-        forest = InlineForest.of_scopes(binary)
-        self._stacks = {
-            address: paths.numbered(
-                (*forest.callers(scope)[0], (forest.names[scope], (line, part)))
-            )
-            for address, scope, line, part in rows(
-                [addresses, places.scopes, *locations(places, binary)]
-            )
-            if scope >= 0
-        }
-        share = self._lost_share(counters)
-        self._ends_at_unknown = share > MAX_LOST_SHARE
-        if share > NOTABLE_LOST_SHARE:
-            fate = "their contexts end there" if self._ends_at_unknown else "they are left out"
-            log.warning(
-                "%s: %.0f%% of the ranges have a caller without debug info, so %s",
-                *(binary.path, 100 * share, fate),
-            )
 
-    def frames(self, calls: tuple[int, ...]) -> Frames | None:
-        frames: list[int] = []
-        for call in calls:
-            if call in self._stacks:
-                frames += self._stacks[call]
-            elif self._ends_at_unknown:
-                frames.clear()
-            else:
-                return None
-        return tuple(frames)
+def _lost_stacks(calls: Calls, is_call: Flags, ranges: Pairs, binary: Binary) -> Flags:
+    """Those that are left out for a caller without debug info."""
+    is_lost = path_sums(calls.outer, is_call & (calls.instances == ROOT)) > 0
+    share = ranges.where(is_lost[ranges.contexts]).total / max(ranges.total, 1)
+    if share > NOTABLE_LOST_SHARE:
+        fate = "their contexts end there" if share > MAX_LOST_SHARE else "they are left out"
+        log.warning(
+            "%s: %.0f%% of the ranges have a caller without debug info, so %s",
+            *(binary.path, 100 * share, fate),
+        )
+    return is_lost & (share <= MAX_LOST_SHARE)
 
-    def _lost_share(self, counters: Counters) -> float:
-        is_lost = [False, False]
-        for parent, call in counters.contexts[FIRST_CALL:]:
-            is_lost.append(is_lost[parent] or (isinstance(call, int) and call not in self._stacks))
-        ranges = counters.ranges
-        return ranges.where(np.array(is_lost)[ranges.contexts]).total / max(ranges.total, 1)
+
+def _saved_contexts(
+    counters: Counters, names: list[str], numbers: NodeNumbers
+) -> tuple[list[str], Indices]:
+    """More names, and the number of each saved key just as it is. Other contexts get ROOT."""
+    keys = [
+        cast(Context, call.frames) if isinstance(call, SavedKey) else ()
+        for _, call in counters.contexts
+    ]
+    frames = [frame for key in keys for frame in key]
+    before, lasts = chained(np.array(list(map(len, keys))))
+    names, functions = numbered_after(names, [name for name, _ in frames])
+    locations = np.array([NO_LOCATION, *(location for _, location in frames)], np.uint64)
+    parents = np.append(NO_NODE, before + 1)  # frame n is node n + 1
+    sites, inlined = locations[parents] * (parents > ROOT), np.zeros(len(parents), bool)
+    return names, numbers.graft(parents, sites, np.append(NO_NAME, functions), inlined)[lasts + 1]

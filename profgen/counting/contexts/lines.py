@@ -4,79 +4,64 @@ from __future__ import annotations
 
 import numpy as np
 
-from profgen.base.arrays import reduce_by
+from profgen.base.arrays import numbered_after, take_rows
 from profgen.counting.contexts.line_keys import LineKeyed
-from profgen.counting.contexts.paths import NO_SITE
 from profgen.counting.coverage import calls_among, counts_in_context, covered_instructions
-from profgen.counting.lines import line_counts, locations
-from profgen.model.sample import WAS_INLINED
-from profgen.passes.table import ContextTable, Records
-from profgen.passes.trie import ROOT
+from profgen.counting.lines import locations_at, runs_per_instruction
+from profgen.model.drafts import with_counts, with_inlined_calls
+from profgen.model.location import locations_of
+from profgen.model.reduction import highest_counts, tidied
+from profgen.model.sample import NO_NODE, ROOT, WAS_INLINED, Bodies, Nodes, SampleProfile, Targets
+from profgen.model.trees import subtree_sums
+from profgen.passes.entries import NO_BODY, FirstLines, entry_counts
+from profgen.passes.totals import raised_to_call_counts, with_summed_totals
 from symbolizer.binary import Binary
-from symbolizer.dwarf.scopes import Places
 
 
-def count_line_contexts(keyed: LineKeyed, binary: Binary, *, update_totals: bool) -> ContextTable:
-    paths = keyed.paths
+def count_line_contexts(keyed: LineKeyed, binary: Binary, *, update_totals: bool) -> SampleProfile:
+    profile = _with_inferred_calls(tidied(_counted(keyed, binary)))
+    if update_totals:  # before the raise, unlike without contexts
+        profile = with_summed_totals(profile)
+    return raised_to_call_counts(profile)
+
+
+def _counted(keyed: LineKeyed, binary: Binary) -> SampleProfile:
+    """A draft of what ran."""
     addresses = covered_instructions(keyed.ranges, binary).addresses
-    keys, indices, counts = counts_in_context(keyed.ranges, addresses)
-    everywhere = binary.locate(addresses)
-    known = (everywhere.scopes[indices] >= 0) & (keys != ROOT)
-    owners, indices, counts = keys[known], indices[known], counts[known]
-    sites = paths.sites(*locations(everywhere, binary))[indices]
-    places = Places(*(column[indices] for column in everywhere))
-    body = reduce_by([owners, sites], line_counts(counts, places, binary), np.maximum)
+    owners, indices, counts = counts_in_context(keyed.ranges, addresses)
+    places = binary.locate(addresses)
+    known = (places.scopes[indices] >= 0) & (owners != ROOT)
+    owners, indices, counts = owners[known].view(np.intp), indices[known], counts[known]
+    runs = counts * runs_per_instruction(places, binary)[indices]
+    bodies = highest_counts(Bodies(owners, locations_at(places, binary)[indices], runs))
 
-    calls, names = calls_among(keyed.branches, binary)
+    calls, callee_names = calls_among(keyed.branches, binary)
+    names, callees = numbered_after(keyed.names, callee_names)
     callers, sources = calls.contexts.astype(np.intp), binary.locate(calls.firsts)
     has_site = (callers != ROOT) & (sources.scopes >= 0)
-    call_sites = np.where(has_site, paths.sites(*locations(sources, binary)), NO_SITE)
-    targets = paths.children(callers, call_sites, names)
+    targets = Targets(callers, locations_at(sources, binary), callees, calls.counts)
     # By using the raw discriminator, llvm-profgen puts a callee's head apart from its body.
-    raw_sites = np.where(has_site, paths.sites(sources.offsets, sources.discriminators), NO_SITE)
-    entered = paths.children(callers, raw_sites, names)
+    raw_sites = locations_of(sources.offsets, sources.discriminators) * has_site
+    entered = keyed.numbers.children(callers, raw_sites, callees)
 
-    table = ContextTable(paths)
+    nodes = Nodes.blank(*keyed.numbers.columns())
     for contexts in (keyed.ranges.contexts, keyed.branches.contexts, entered):
-        table.has_samples[contexts] = contexts != ROOT
-    table.attributes[keyed.inlined] = WAS_INLINED
-    table.body = table.body.plus(*body)
-    np.add.at(table.totals, owners, counts)
-    np.add.at(table.heads, entered, calls.counts)
-    table.add_calls(targets[has_site], calls.counts[has_site])
-    _infer_inlined_calls(table)
-    if update_totals:  # before the raise, unlike without contexts
-        table.totals[:] = 0
-        np.add.at(table.totals, table.body.contexts, table.body.counts)
-    _raise_to_call_counts(table)
-    return table
+        nodes.has_record[contexts] = contexts != ROOT
+    nodes.attributes[keyed.inlined] = WAS_INLINED
+    np.add.at(nodes.totals, owners, counts)
+    np.add.at(nodes.heads, entered, calls.counts)
+    profile = SampleProfile(names, nodes, flat_contexts=True)
+    return with_counts(profile, bodies, take_rows(targets, has_site))
 
 
-def _infer_inlined_calls(table: ContextTable) -> None:
+def _with_inferred_calls(profile: SampleProfile) -> SampleProfile:
     """An inlined call is no branch, so its count is estimated from the callee's first line."""
-    first_ranks, first_counts = (column.tolist() for column in table.first_records())
-    has_samples, has_total = table.has_samples.tolist(), (table.totals > 0).tolist()
-    parents, site_ranks = table.parents.tolist(), table.site_ranks[table.sites].tolist()
-    inferred = {}
-    for context in np.flatnonzero((table.heads == 0) & (table.parents > ROOT))[::-1].tolist():
-        if not has_samples[context]:
-            continue
-        has_body = first_ranks[context] < len(table.locations)
-        count = inferred[context] = first_counts[context] or int(has_total[context] or not has_body)
-        caller, rank = parents[context], site_ranks[context]
-        has_samples[caller] = True
-        has_total[caller] |= count > 0
-        if rank < first_ranks[caller]:
-            first_ranks[caller], first_counts[caller] = rank, count
-        elif rank == first_ranks[caller]:
-            first_counts[caller] += count
-    callees, counts = np.fromiter(inferred, np.intp), np.fromiter(inferred.values(), np.uint64)
-    table.add_inlined_calls(callees, counts)
-
-
-def _raise_to_call_counts(table: ContextTable) -> None:
-    """A line ran at least as often as it called."""
-    targets = np.flatnonzero(table.is_target)
-    called = reduce_by([table.parents[targets], table.sites[targets]], table.calls[targets])
-    contexts, sites, counts = Records(*reduce_by(table.body[:2], table.body.counts)).plus(*called)
-    table.body = Records(*reduce_by([contexts, sites], counts, np.maximum))
+    nodes, firsts = profile.nodes, FirstLines.of(profile)
+    callers = np.where((nodes.heads == 0) & (nodes.parents > ROOT), nodes.parents, NO_NODE)
+    is_inferred = (callers != NO_NODE) & (subtree_sums(callers, nodes.has_record) > 0)
+    callees = np.flatnonzero(is_inferred)
+    is_bare = is_inferred & (firsts.locations == NO_BODY)  # such a context counts as entered once
+    is_bare[callers[callees]] = False
+    ran = subtree_sums(callers, (nodes.totals > 0) | is_bare) > 0
+    counts = entry_counts(profile, firsts, is_inferred, ran)[callees]
+    return tidied(with_inlined_calls(profile, callees, counts))

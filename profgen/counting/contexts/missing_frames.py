@@ -22,7 +22,6 @@ class TailCalls:
     def __init__(self, branches: Pairs, binary: Binary, max_depth: int) -> None:
         self._max_depth = max_depth
         self._graph: nx.DiGraph[int] = nx.DiGraph()
-        self._found: dict[tuple[int, int], tuple[int, ...]] = {}
         (sources, targets), _ = group([branches.firsts, branches.seconds])
         functions, code = binary.functions, binary.code.instructions(sources, sources + 1)
         kinds = dict(rows([code.addresses, code.kinds]))
@@ -39,14 +38,11 @@ class TailCalls:
             ):
                 self._graph.add_edges_from([(~caller, source), (source, ~callee)])
 
-    def between(self, call: int, function: int) -> tuple[int, ...]:
-        """The jumps that lead from a call to a function, if there is only one such chain."""
-        jumps = self._found.get((call, function))
-        if jumps is None:
-            jumps = self._found[call, function] = self._search(call, function)
-        return jumps
+    def chain(self, call: int, function: int) -> tuple[int, ...]:
+        """The call, and the jumps that lead from it to the function if there is only one way."""
+        return call, *self._jumps(call, function)
 
-    def _search(self, call: int, function: int) -> tuple[int, ...]:
+    def _jumps(self, call: int, function: int) -> tuple[int, ...]:
         graph = self._graph
         if function < 0 or call not in graph or ~function not in graph:
             return ()

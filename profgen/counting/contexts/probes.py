@@ -4,22 +4,33 @@ from __future__ import annotations
 
 import numpy as np
 
-from profgen.base.arrays import among, expand, group, within
+from profgen.base.arrays import (
+    Indices,
+    among,
+    expand,
+    group,
+    join_rows,
+    numbered_after,
+    take_rows,
+    within,
+)
 from profgen.counting.contexts.call_keys import CallKeyed
-from profgen.counting.contexts.probe_paths import ProbePaths
+from profgen.counting.contexts.probe_stacks import probe_contexts
 from profgen.counting.coverage import callees, counts_in_context, covered_instructions
-from profgen.counting.probes import ENTRY_PROBE
-from profgen.model.sample import WAS_INLINED
+from profgen.counting.inline_trees import probe_tree
+from profgen.counting.probes import ENTRY_PROBE, call_probes_at, with_checksums
+from profgen.model.drafts import with_counts, with_inlined_calls
+from profgen.model.location import locations_of
+from profgen.model.reduction import tidied
+from profgen.model.sample import NO_NAME, ROOT, WAS_INLINED, Bodies, Nodes, SampleProfile, Targets
 from profgen.options import Options
-from profgen.passes.table import ContextTable
-from profgen.passes.trie import ROOT
 from symbolizer.binary import Binary
 from symbolizer.probes.sections import Probes
 
 
 def count_probe_contexts(
     keyed: CallKeyed, probes: Probes, binary: Binary, options: Options
-) -> ContextTable:
+) -> SampleProfile:
     """Block probes count ranges, and call probes count branches."""
     ran = among(probes.addresses, covered_instructions(keyed.ranges, binary).addresses)
     candidates = np.flatnonzero(ran & ~probes.is_call)
@@ -27,36 +38,39 @@ def count_probe_contexts(
     keys, indices, counts = counts_in_context(ranges, probes.addresses[candidates])
     blocks = candidates[indices]
     branches = keyed.branches.where(among(keyed.branches.firsts, probes.addresses[probes.is_call]))
+    calls = call_probes_at(branches.firsts, probes)
 
-    paths = ProbePaths(keyed, probes, binary, options)
-    calls = np.array([paths.probe_at[source] for source in branches.firsts.tolist()], np.intp)
-    found = np.concatenate([blocks, calls])
-    contexts = paths.contexts_of(np.concatenate([keys, branches.contexts]), found)
+    tree, found = probe_tree(probes), np.concatenate([blocks, calls])
+    keys = np.concatenate([keys, branches.contexts])
+    numbers, contexts = probe_contexts(keys, found, keyed, probes, tree.nodes, binary, options)
+    nodes = Nodes.blank(*numbers.columns())
+    del numbers, keys, indices
     owners, callers = contexts[: len(blocks)], contexts[len(blocks) :]
-    sites = paths.sites(probes.indices, probes.discriminators)
-    call_sites = paths.sites(probes.indices[calls], np.zeros(len(calls), np.uint32))
-    names = callees(branches.seconds, binary)
-    enters = np.array(list(map(bool, names)), bool)
-    targets = paths.children(callers[enters], sites[calls[enters]], filter(None, names))
-
-    table = ContextTable(paths)
-    del paths
-    table.checksums = dict(zip(probes.names, probes.checksums, strict=True))
     is_inlined = (np.array(probes.parents, np.intp) >= 0)[probes.records]
-    table.attributes[contexts[is_inlined[found]]] = WAS_INLINED
-    table.add_counts(owners, sites[blocks], counts)
-    table.add_counts(callers, call_sites, branches.counts)
-    table.add_calls(targets, branches.counts[enters])
     is_entry = probes.indices[blocks] == ENTRY_PROBE
-    np.add.at(table.heads, owners[is_entry], counts[is_entry])
-    is_inlined_call = is_entry & is_inlined[blocks] & (table.parents[owners] != ROOT)
-    table.add_inlined_calls(owners[is_inlined_call], counts[is_inlined_call])
+    nodes.has_record[contexts] = True
+    nodes.attributes[contexts[is_inlined[found]]] = WAS_INLINED
+    np.add.at(nodes.totals, contexts, np.concatenate([counts, branches.counts]))
+    np.add.at(nodes.heads, owners[is_entry], counts[is_entry])
 
-    # A record that ran lists all its probes, so that the compiler knows the others to be cold.
-    (listers, records), _ = group([owners, probes.records[blocks]])
-    (all_records, all_sites), _ = group([probes.records, sites])
-    lister, listed = expand(*within(all_records, records, records))
-    table.body = table.body.plus(
-        listers[lister], all_sites[listed], np.zeros(len(listed), np.uint64)
+    sites = locations_of(probes.indices, probes.discriminators)
+    bodies = join_rows(
+        Bodies(owners, sites[blocks], counts),
+        Bodies(callers, locations_of(probes.indices[calls]), branches.counts),
+        _all_probes(owners, blocks, probes),
     )
-    return table
+    names, called = numbered_after(tree.names, callees(branches.seconds, binary))
+    targets = take_rows(Targets(callers, sites[calls], called, branches.counts), called != NO_NAME)
+    draft = with_counts(SampleProfile(names, nodes, flat_contexts=True), bodies, targets)
+    del bodies
+    is_call = is_entry & is_inlined[blocks] & (nodes.parents[owners] != ROOT)
+    draft = with_inlined_calls(draft, owners[is_call], counts[is_call])
+    return with_checksums(tidied(draft), tree, probes)
+
+
+def _all_probes(owners: Indices, blocks: Indices, probes: Probes) -> Bodies:
+    """A record that ran lists all its probes, so that the compiler knows the others to be cold."""
+    (listers, records), _ = group([owners, probes.records[blocks]])
+    (all_records, *place), _ = group([probes.records, probes.indices, probes.discriminators])
+    lister, listed = expand(*within(all_records, records, records))
+    return Bodies.zeros(listers[lister], locations_of(*place)[listed])

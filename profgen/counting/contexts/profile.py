@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from profgen.base.arrays import Indices, distinct
+from profgen.base.arrays import Indices, distinct, exact_sum
 from profgen.base.errors import ProfgenError
 from profgen.counting.contexts.call_keys import key_by_calls
+from profgen.counting.contexts.code_sizes import measure_code
 from profgen.counting.contexts.line_keys import key_by_lines
 from profgen.counting.contexts.lines import count_line_contexts
 from profgen.counting.contexts.probes import count_probe_contexts
 from profgen.counting.coverage import profiled_functions
-from profgen.model.sample import MAX_COUNT, SampleProfile
+from profgen.model.drafts import with_nodes
+from profgen.model.sample import MAX_COUNT, SampleProfile, frames_of
 from profgen.options import Options
 from profgen.passes.contexts import process_contexts
-from profgen.passes.table import ContextTable
 from profgen.trace.counters import Counters, Pairs
 from profgen.trace.saved_counters import Key
 from symbolizer.binary import Binary
@@ -24,16 +27,18 @@ from symbolizer.probes.sections import Probes
 
 
 def count_contexts(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
-    return process_contexts(*_tabulate(counters, binary, options), binary, options)
+    profile, functions, probes = _count(counters, binary, options)
+    return process_contexts(profile, partial(measure_code, binary, functions, probes), options)
 
 
-def _tabulate(
+def _count(
     counters: Counters, binary: Binary, options: Options
-) -> tuple[ContextTable, Indices, Probes | None]:
+) -> tuple[SampleProfile, Indices, Probes | None]:
+    """The flat contexts, the profiled functions and their probes."""
     if not binary.uses_probes:
         lines = key_by_lines(counters, binary, options)
-        table = count_line_contexts(lines, binary, update_totals=options.update_total_samples)
-        return table, profiled_functions(lines.ranges, lines.branches, binary), None
+        profile = count_line_contexts(lines, binary, update_totals=options.update_total_samples)
+        return profile, profiled_functions(lines.ranges, lines.branches, binary), None
     keyed = key_by_calls(counters, options)
     calls = {call for key in keyed.keys for call in key}
     functions = profiled_functions(keyed.ranges, keyed.branches, binary, calls)
@@ -48,26 +53,33 @@ def key_counters(
     if binary.uses_probes:
         keys, ranges, branches = key_by_calls(counters, options)
         return dict(enumerate(keys)), ranges, branches
-    paths, _, ranges, branches = key_by_lines(counters, binary, options)
-    contexts = distinct(np.append(ranges.contexts, branches.contexts))
-    return paths.spelled_out(contexts.tolist()), ranges, branches
+    names, numbers, _, ranges, branches = key_by_lines(counters, binary, options)
+    contexts = distinct(np.append(ranges.contexts, branches.contexts)).tolist()
+    parents, sites, functions, _ = numbers.columns()
+    frames = {each: tuple(frames_of(each, parents, sites, functions, names)) for each in contexts}
+    return frames, ranges, branches
 
 
 def reprocess_contexts(
     profile: SampleProfile, name: str, binary: Binary, options: Options
 ) -> SampleProfile:
     """`profile` has flat contexts, and comes from the file `name`."""
-    contexts = profile.functions.values()
-    if any(samples.inlinees or samples.vtables for samples in contexts):
+    nodes = profile.nodes
+    if nodes.inlined.any() or len(profile.vtables.nodes):
         raise ProfgenError(f"{name}: contexts have nested parts; use a profile with plain contexts")
-    calls = sum(sum(targets.values()) for s in contexts for targets in s.calls.values())
-    if calls + sum(s.total + s.head + sum(s.body.values()) for s in contexts) > MAX_COUNT:
+    columns = nodes.totals, nodes.heads, profile.bodies.counts, profile.calls.counts
+    if sum(map(exact_sum, columns)) > MAX_COUNT:
         raise ProfgenError(f"{name}: counts add up to more than 2^64; merge with smaller weights")
-    table = ContextTable.from_profile(profile)
-    names = set(table.names)
-    functions = np.flatnonzero([function in names for function in binary.functions.names])
+    used = {profile.names[n] for n in np.append(nodes.names, profile.calls.names).tolist()}
+    functions = np.flatnonzero([function in used for function in binary.functions.names])
     probes = binary.load_probes(functions) if binary.uses_probes else None
-    result = process_contexts(table, functions, probes, binary, options)
-    result.preinlined |= profile.preinlined
-    result.md5_names = profile.md5_names
-    return result
+    profile = replace(_with_first_checksums(profile), partial=False, symbols=[])
+    return process_contexts(profile, partial(measure_code, binary, functions, probes), options)
+
+
+def _with_first_checksums(profile: SampleProfile) -> SampleProfile:
+    """All contexts of a function get its first checksum, so that none is lost when they merge."""
+    nodes, by_name = profile.nodes, np.zeros(len(profile.names), np.uint64)
+    sources = np.flatnonzero(nodes.checksums)[::-1]  # of several assignments, the last one stays
+    by_name[nodes.names[sources]] = nodes.checksums[sources]
+    return with_nodes(profile, checksums=by_name[nodes.names] * nodes.has_record)

@@ -7,59 +7,84 @@ code is then compiled as if it were cold.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from fractions import Fraction
-from math import ceil
+from collections import defaultdict
+from dataclasses import replace
 
-from profgen.model.sample import FunctionSamples, SampleProfile
+import numpy as np
 
-ABOVE_DECLARATION = 0x8000  # offsets from here on are negative
+from profgen.base.arrays import U64, Flags, groups, rows, starts_of, take_rows
+from profgen.counting.gcc.entries import count_entries
+from profgen.counting.gcc.pieces import PartCalls
+from profgen.model.drafts import copies_of, joined, with_counts, with_nodes
+from profgen.model.reduction import Counts, reduced, tidied
+from profgen.model.sample import ROOT, Bodies, SampleProfile, Targets
+from profgen.model.trees import subtree_sums
+
 COPIED_LEVELS = 16  # keeps the profile's size linear in the depth of inlining
+ROWS_AT_ONCE = 1 << 19  # that are copied before they are added up
 
 
-def count_inlined_calls(function: FunctionSamples) -> None:
-    """Gives the line of each inlined call a count, and each inlined instance that as its head."""
-    for samples in reversed(list(function.walk())):
-        for (callsite, _), inlined in samples.inlinees.items():
-            inlined.head = _entries(inlined)
-            samples.body[callsite] = max(samples.body.get(callsite, 0), inlined.head)
+def with_counted_calls(profile: SampleProfile) -> tuple[SampleProfile, U64]:
+    """With a count on the line of each inlined call; and how often each instance was entered."""
+    nodes, inlined = profile.nodes, profile.nodes.inlined
+    lines = Bodies.zeros(nodes.parents[inlined], nodes.sites[inlined])
+    profile = tidied(with_counts(profile, lines, Targets.empty()))
+    call_rows = np.full(nodes.size, -1)
+    call_rows[inlined] = profile.body_rows(lines.nodes, lines.locations)
+    owners, locations, counts = profile.bodies
+    return profile, count_entries(starts_of(owners, nodes.size), locations, counts, call_rows)
 
 
-def _entries(samples: FunctionSamples) -> int:
-    """The count of the first line, or the lowest above zero if that line was not seen to run."""
-    offsets = (offset for offset, _ in samples.body if 0 < offset < ABOVE_DECLARATION)
-    first = min(offsets, default=ABOVE_DECLARATION * 2)
-    counts = (count for (offset, _), count in samples.body.items() if offset <= first)
-    return max(counts, default=0) or min(filter(None, samples.body.values()), default=0)
+def spare_copies(profile: SampleProfile, entries: U64) -> tuple[list[SampleProfile], Flags]:
+    """The instances that may be lost, counted for their own function; and which those are."""
+    nodes = profile.nodes
+    is_mangled = np.array([name.startswith("_Z") for name in profile.names])[nodes.names]
+    lacks_linkage_name = is_mangled[nodes.parents] & ~is_mangled
+    is_copied = (entries > 0) & (nodes.inlined[nodes.parents] | lacks_linkage_name)
+    chosen = np.flatnonzero(is_copied)
+    chosen = chosen[np.argsort(nodes.names[chosen], kind="stable")]  # so that batches shrink
+    sizes = subtree_sums(nodes.parents, np.bincount(profile.bodies.nodes, minlength=nodes.size))
+    copies = []
+    for _, batch in groups(np.cumsum(sizes[chosen], dtype=np.intp) // ROWS_AT_ONCE):
+        draft = copies_of(profile, chosen[batch], COPIED_LEVELS).draft
+        draft.nodes.heads[draft.nodes.parents == ROOT] = entries[chosen[batch]]
+        copies.append(reduced(draft))
+    return copies, is_copied
 
 
-def add_spare_copies(
-    profile: SampleProfile, functions: Iterable[FunctionSamples]
-) -> set[FunctionSamples]:
-    """Counts the instances that may be lost for their own function too, and returns them."""
-    copied = set()
-    for function in functions:
-        for outer in function.inlinees.values():
-            lacks_linkage_name = function.name.startswith("_Z") and not outer.name.startswith("_Z")
-            for inlined in outer.walk():
-                if inlined.head and (inlined is not outer or lacks_linkage_name):
-                    own = profile.function(inlined.name)
-                    own.head += inlined.head
-                    add_share(own, inlined, Fraction(1))
-                    copied.add(inlined)
-    return copied
+def with_parts_inlined(profile: SampleProfile, calls: PartCalls, is_copied: Flags) -> SampleProfile:
+    """Adds a share of each split-off part to the inlined starts of its function that call it.
+
+    GCC will inline the whole function there, and would take the rest for cold without counts.
+    """
+    heads, tops = profile.nodes.heads.copy(), profile.nodes.tops()
+    np.subtract.at(heads, calls.parts, calls.counts * is_copied[calls.callers])  # the copy has them
+    profile = with_nodes(profile, heads=heads)
+    # One part may call another. Each call gets what the earlier ones have added to its part.
+    written: dict[int, int] = defaultdict(int)  # for each piece, the first round after that
+    read: dict[int, int] = defaultdict(int)
+    rounds = []
+    for piece, part in rows([tops[calls.callers], calls.parts]):
+        rounds.append(turn := max(written[part], read[piece]))
+        written[piece], read[part] = max(written[piece], turn + 1), max(read[part], turn)
+    for _, batch in groups(np.array(rounds, np.intp)):
+        profile = _with_shares(profile, take_rows(calls, batch))
+    return profile
 
 
-def add_share(target: FunctionSamples, source: FunctionSamples, share: Fraction) -> None:
-    """Rounds up, so that what ran stays above zero. `target` may lie within `source`."""
-    scaled = int if share == 1 else lambda count: ceil(count * share)
-    copy = FunctionSamples(target.name)
-    pending = [(copy, source, 0)]
-    while pending:
-        new, old, level = pending.pop()
-        new.body = {location: scaled(count) for location, count in old.body.items()}
-        for location, targets in old.calls.items():
-            new.calls[location] = {name: scaled(count) for name, count in targets.items()}
-        if level < COPIED_LEVELS:
-            pending += [(new.inlinee(*key), each, level + 1) for key, each in old.inlinees.items()]
-    target.merge(copy)
+def _with_shares(profile: SampleProfile, calls: PartCalls) -> SampleProfile:
+    """The nodes of `profile` keep their numbers."""
+    copy, owners = copies_of(profile, calls.parts, COPIED_LEVELS)
+
+    def scaled(table: Counts) -> Counts:
+        """Rounds up, so that what ran stays above zero."""
+        own = take_rows(calls, owners[table.nodes])
+        shares = -(-table.counts.astype(object) * own.counts // np.maximum(own.entries, 1))
+        return table._replace(counts=shares.astype(np.uint64))
+
+    copy.nodes.heads[:] = 0
+    draft = joined([profile, replace(copy, bodies=scaled(copy.bodies), calls=scaled(copy.calls))])
+    tops = profile.nodes.size + np.flatnonzero(copy.nodes.parents == ROOT)
+    for column in draft.nodes.keys:
+        column[tops] = column[calls.callers]
+    return reduced(draft)

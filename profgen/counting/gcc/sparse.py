@@ -5,6 +5,12 @@ GCC optimizes a block for size, and inlines nothing into it, unless its count is
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
+
+from profgen.base.arrays import exact_sum
+from profgen.model.drafts import with_nodes
 from profgen.model.sample import SampleProfile
 
 # The share of counts that were seen once estimates the share that was not seen (Good-Turing).
@@ -14,14 +20,16 @@ SCALE = 100
 LOWEST_WARM_COUNT = 2
 
 
-def warm_missed_lines(profile: SampleProfile) -> None:
+def warm_missed_lines(profile: SampleProfile) -> SampleProfile:
     """In a sparse profile, makes the zeros of sampled functions unlikely instead of cold."""
-    counts = [count for samples in profile.walk() for count in samples.body.values()]
-    if counts.count(1) < max(FEWEST_SINGLES, SPARSE_SHARE * sum(counts)):
-        return
-    for samples in profile.walk():
-        samples.head *= SCALE
-        if any(samples.body.values()):
-            samples.body = {at: n * SCALE or LOWEST_WARM_COUNT for at, n in samples.body.items()}
-        for location, targets in samples.calls.items():
-            samples.calls[location] = {name: count * SCALE for name, count in targets.items()}
+    nodes, _, counts = profile.bodies
+    if np.count_nonzero(counts == 1) < max(FEWEST_SINGLES, SPARSE_SHARE * exact_sum(counts)):
+        return profile
+    ran = np.zeros(profile.nodes.size, bool)
+    ran[nodes[counts > 0]] = True
+    warmed = np.maximum(counts * SCALE, ran[nodes] * np.uint64(LOWEST_WARM_COUNT))
+    return replace(
+        with_nodes(profile, heads=profile.nodes.heads * SCALE),
+        bodies=profile.bodies._replace(counts=warmed),
+        calls=profile.calls._replace(counts=profile.calls.counts * SCALE),
+    )

@@ -3,90 +3,134 @@
 from __future__ import annotations
 
 import logging
-from itertools import chain
-from typing import Any
+from bisect import bisect_right
+from dataclasses import replace
 
-from profgen.base.errors import DamagedFile, ProfgenError
+import numpy as np
+
+from profgen.base.arrays import U64, Flags, Indices
 from profgen.base.file_kinds import FileKind, file_kind
 from profgen.merging.messages import likewise, warn_of_overflow
 from profgen.merging.options import MergeOptions, warn_of_unused
 from profgen.merging.sample.traits import check_compatible, with_hashed_names
-from profgen.model.sample import MAX_COUNT, Context, FunctionSamples, SampleProfile, context_text
+from profgen.model.drafts import joined, with_nodes, without
+from profgen.model.location import context_text
+from profgen.model.reduction import reduce, reduced
+from profgen.model.sample import MAX_COUNT, SampleProfile
 from profgen.passes.flattening import flatten
+from profgen.passes.nesting import nest
 from profgen.readers.sample.reader import read_sample_profile
 
 log = logging.getLogger("profgen")
 
+FEWEST_ROWS = 1 << 16  # that are worth a reduction of their own
+
 
 class SampleMerger:
+    """Files wait until they are as large as the sum so far, so the cost follows their size."""
+
     def __init__(self, options: MergeOptions) -> None:
         self._options = options
-        self._sum = SampleProfile()
+        self._traits = SampleProfile()  # the flags of the sum
+        self._symbols: set[str] = set()
+        self._parts: list[tuple[SampleProfile, str]] = []  # the sum, then each file that waits
+        self._waiting_rows = 0
         self._first = ""  # the first file with functions
         self._ceiling = 0  # no count is larger
         self._by_discriminators: dict[bool, str] = {}  # a file with FS ones, and one without
-        self._saturated: dict[Context, str] = {}  # with the file that did it
-        self._stale: dict[Context, str] = {}  # with the file whose checksum differs
+        self._saturated: dict[str, str] = {}  # contexts, with the file that did it
+        self._stale: dict[str, str] = {}  # contexts, with the file whose checksum differs
 
     def add(self, data: bytes, name: str, weight: int) -> None:
-        try:
-            profile = read_sample_profile(data, name)
-        except ProfgenError as error:
-            raise DamagedFile(str(error)) from error
-        self._sum.symbols = sorted({*self._sum.symbols, *profile.symbols})
-        if not profile.functions:
+        profile = read_sample_profile(data, name)
+        self._symbols.update(profile.symbols)
+        if not profile.top_count:
             return
         self._add_traits(profile, name)
         if file_kind(data) is FileKind.SAMPLE_EXTBINARY:  # the other formats cannot tell
             self._by_discriminators.setdefault(profile.flow_sensitive, name)
-        if profile.md5_names and not self._sum.md5_names:
-            self._sum = with_hashed_names(self._sum)
-        self._add_functions(
-            with_hashed_names(profile) if self._sum.md5_names else profile, name, weight
-        )
+        if self._traits.md5_names:
+            self._parts = [(with_hashed_names(part), file) for part, file in self._parts]
+            profile = with_hashed_names(profile)
+        self._ceiling += weight * max(int(counts.max(initial=0)) for _, counts in _counts(profile))
+        may_overflow = self._ceiling > MAX_COUNT  # then each file is added alone, to be named
+        if may_overflow:
+            self._add_up()
+        self._waiting_rows += _rows(profile) * bool(self._parts)
+        self._parts.append((self._weighted(profile, weight, name), name))
+        if may_overflow or self._waiting_rows > max(_rows(self._parts[0][0]), FEWEST_ROWS):
+            self._add_up()
 
     def _add_traits(self, profile: SampleProfile, name: str) -> None:
-        total = self._sum
+        traits = self._traits
         if not self._first:
             self._first = name
-            total.probe_based, total.flat_contexts = profile.probe_based, profile.flat_contexts
-        check_compatible(self._first, total, name, profile)
-        total.preinlined |= profile.preinlined
-        total.flow_sensitive |= profile.flow_sensitive
-        total.partial |= profile.partial
+            traits = replace(traits, probe_based=profile.probe_based)
+            traits = replace(traits, flat_contexts=profile.flat_contexts)
+        check_compatible(self._first, traits, name, profile)
+        self._traits = replace(
+            traits,
+            preinlined=traits.preinlined or profile.preinlined,
+            flow_sensitive=traits.flow_sensitive or profile.flow_sensitive,
+            partial=traits.partial or profile.partial,
+            md5_names=traits.md5_names or profile.md5_names,
+        )
 
-    def _add_functions(self, profile: SampleProfile, name: str, weight: int) -> None:
-        self._ceiling += weight * max(map(_largest_count, profile.walk()))
-        functions = self._sum.functions
-        for context, samples in profile.functions.items():
-            if context not in functions:
-                functions[context] = FunctionSamples(samples.name, attributes=samples.attributes)
-            if not functions[context].merge(samples, weight):
-                self._stale.setdefault(context, name)
-            if self._ceiling > MAX_COUNT and _saturate(functions[context]):
-                self._saturated.setdefault(context, name)
+    def _weighted(self, profile: SampleProfile, weight: int, name: str) -> SampleProfile:
+        if weight == 1:
+            return profile
+        overflowed, scaled = np.zeros(profile.nodes.size, bool), []
+        for nodes, counts in _counts(profile):
+            overflows = counts > MAX_COUNT // weight
+            overflowed[nodes[overflows]] = True
+            scaled.append(np.where(overflows, MAX_COUNT, counts * min(weight, MAX_COUNT)))
+        _note(self._saturated, profile, overflowed, name)
+        totals, heads, bodies, calls, vtables = scaled
+        return replace(
+            with_nodes(profile, totals=totals, heads=heads),
+            bodies=profile.bodies._replace(counts=bodies),
+            calls=profile.calls._replace(counts=calls),
+            vtables=profile.vtables._replace(counts=vtables),
+        )
+
+    def _add_up(self) -> None:
+        if len(self._parts) < 2:
+            return
+        files = [name for _, name in self._parts]
+        stops = np.cumsum([part.nodes.size for part, _ in self._parts]).tolist()
+        draft = joined([part for part, _ in self._parts])
+        self._parts, self._waiting_rows = [], 0
+        total, _, stale, overflowed = reduce(draft)
+        if stale.any():
+            tops = draft.nodes.tops()
+            for top in dict.fromkeys(tops[stale].tolist()):
+                file = files[bisect_right(stops, top)]
+                self._stale.setdefault(context_text(draft.frames(top)), file)
+        _note(self._saturated, total, overflowed, files[-1])
+        self._parts = [(total, files[0])]
 
     def finish(self) -> tuple[SampleProfile, int, int]:
         """The result, and its number of functions before and after filtering by name."""
+        self._add_up()
         self._warn()
-        profile, names = self._converted(), self._options.names
-        before = len(profile.functions)
-        if names:
-            profile.functions = {
-                context: samples
-                for context, samples in profile.functions.items()
-                if names.keeps(context_text(context), profile.md5_names)
-            }
-        return profile, before, len(profile.functions)
-
-    def _converted(self) -> SampleProfile:
+        profile = replace(self._traits, symbols=sorted(self._symbols))
+        for total, _ in self._parts:
+            profile = replace(profile, names=total.names, nodes=total.nodes, bodies=total.bodies)
+            profile = replace(profile, calls=total.calls, vtables=total.vtables)
         if self._options.layout == "flat":
-            return flatten(self._sum)
-        if self._options.layout == "nest" and self._sum.flat_contexts:
-            from profgen.passes.nesting import nest
+            profile = flatten(profile)
+        elif self._options.layout == "nest" and profile.flat_contexts:
+            profile = nest(profile)
+        kept = self._filtered(profile) if self._options.names else profile
+        return kept, profile.top_count, kept.top_count
 
-            return nest(self._sum)
-        return self._sum
+    def _filtered(self, profile: SampleProfile) -> SampleProfile:
+        unwanted = profile.nodes.is_top
+        unwanted[unwanted] = [
+            not self._options.names.keeps(context_text(profile.frames(top)), profile.md5_names)
+            for top in np.flatnonzero(unwanted).tolist()
+        ]
+        return reduced(without(profile, unwanted))
 
     def _warn(self) -> None:
         options = self._options
@@ -103,27 +147,24 @@ class SampleMerger:
             log.warning(
                 "%s: %s has another checksum than in an earlier file, so its code has changed; "
                 "the first record stays%s",
-                *(name, context_text(context), likewise(len(self._stale))),
+                *(name, context, likewise(len(self._stale))),
             )
         if self._saturated:
-            context, name = next(iter(self._saturated.items()))
-            warn_of_overflow(context_text(context), name, len(self._saturated))
+            warn_of_overflow(*next(iter(self._saturated.items())), len(self._saturated))
 
 
-def _count_tables(samples: FunctionSamples) -> list[dict[Any, int]]:
-    return [samples.body, *samples.calls.values(), *samples.vtables.values()]
+def _counts(profile: SampleProfile) -> list[tuple[Indices, U64]]:
+    """Each column of counts, with the nodes that they belong to."""
+    nodes, tables = np.arange(profile.nodes.size), (profile.bodies, profile.calls, profile.vtables)
+    own = [(nodes, profile.nodes.totals), (nodes, profile.nodes.heads)]
+    return own + [(table.nodes, table.counts) for table in tables]
 
 
-def _largest_count(samples: FunctionSamples) -> int:
-    counts = chain.from_iterable(map(dict.values, _count_tables(samples)))
-    return max(samples.total, samples.head, *counts)
+def _rows(profile: SampleProfile) -> int:
+    return profile.nodes.size + len(profile.bodies.nodes) + len(profile.names)
 
 
-def _saturate(function: FunctionSamples) -> bool:
-    """Limits every count to MAX_COUNT. Tells whether one was larger."""
-    overflowing = [samples for samples in function.walk() if _largest_count(samples) > MAX_COUNT]
-    for samples in overflowing:
-        samples.total, samples.head = min(samples.total, MAX_COUNT), min(samples.head, MAX_COUNT)
-        for table in _count_tables(samples):
-            table.update({key: MAX_COUNT for key, count in table.items() if count > MAX_COUNT})
-    return bool(overflowing)
+def _note(files: dict[str, str], profile: SampleProfile, nodes: Flags, name: str) -> None:
+    """Blames the file for the top-level records of these nodes, unless another came first."""
+    for top in dict.fromkeys(profile.nodes.tops()[nodes].tolist()) if nodes.any() else ():
+        files.setdefault(context_text(profile.frames(top)), name)

@@ -2,53 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-
 import numpy as np
 
+from profgen.base.arrays import grouped, take_rows
 from profgen.merging.sample.traits import check_compatible, with_hashed_names
 from profgen.merging.similarity import Overlap, PairedCounts, compare, no_counts
-from profgen.model.sample import SampleProfile, context_text
+from profgen.model.drafts import joined
+from profgen.model.location import context_text, sort_keys
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.sample import Nodes, SampleProfile
 from profgen.readers.sample.reader import read_sample_profile
-
-Counts = dict[Hashable, int]
 
 
 def sample_overlap(files: list[bytes], paths: tuple[str, str], top: int | None) -> Overlap:
     profiles = list(map(read_sample_profile, files, paths))
     if any(profile.md5_names for profile in profiles):
         profiles = list(map(with_hashed_names, profiles))
-    places: dict[Hashable, int] = {}
-    base, test = (_body_counts(each, places) for each in profiles)
-    for functions, path in zip((base, test), paths, strict=True):
-        if not functions:
+    for profile, path in zip(profiles, paths, strict=True):
+        if not profile.bodies.counts.any():
             raise no_counts(path)
     check_compatible(paths[0], profiles[0], paths[1], profiles[1])
-    return compare("sample", _paired(base, test), top)
+    base_size, both = profiles[0].nodes.size, joined(profiles)
+    del profile, profiles
+    return compare("sample", _paired(both, base_size), top)
 
 
-def _paired(base: dict[str, Counts], test: dict[str, Counts]) -> PairedCounts:
-    names = list(base | test)
-    rows: list[tuple[int, int, int]] = []
-    for number, name in enumerate(names):
-        ours, theirs = base.get(name, {}), test.get(name, {})
-        rows += ((ours.get(place, 0), theirs.get(place, 0), number) for place in ours | theirs)
-    columns = np.array(rows, np.uint64).T.copy()
-    return PairedCounts(columns[0], columns[1], columns[2].astype(np.intp), names.__getitem__)
-
-
-def _body_counts(profile: SampleProfile, places: dict[Hashable, int]) -> dict[str, Counts]:
-    """Inlined code counts for the function it is in. `places` numbers the paths of inlining."""
-    functions: dict[str, Counts] = {}
-    for context, function in profile.functions.items():
-        counts: dict[Hashable, int] = {}
-        pending = [(-1, function)]
-        while pending:
-            place, samples = pending.pop()
-            body = samples.body.items()
-            counts.update(((place, samples.checksum, at), count) for at, count in body if count)
-            for key, inlined in samples.inlinees.items():
-                pending.append((places.setdefault((place, key), len(places)), inlined))
-        if counts:
-            functions[context_text(context)] = counts
-    return functions
+def _paired(both: SampleProfile, base_size: int) -> PairedCounts:
+    """Inlined code counts for the function it is in. Code with another checksum is other code."""
+    numbers, bodies = NodeNumbers(), take_rows(both.bodies, both.bodies.counts > 0)
+    places = numbers.graft(*both.nodes.keys)[bodies.nodes]
+    tree = SampleProfile(both.names, Nodes.blank(*numbers.columns()))
+    checksums = both.nodes.checksums[bodies.nodes]
+    firsts, rows = grouped([places, *sort_keys(bodies.locations), checksums])
+    counts = np.zeros((2, len(firsts)), np.uint64)
+    counts[(bodies.nodes >= base_size).view(np.int8), rows] = bodies.counts
+    functions = tree.nodes.tops()[places[firsts]]
+    return PairedCounts(counts[0], counts[1], functions, lambda top: context_text(tree.frames(top)))

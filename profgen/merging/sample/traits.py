@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from profgen.base.arrays import numbered
 from profgen.base.errors import ProfgenError
-from profgen.model.sample import FunctionSamples, Location, SampleProfile, guid_text
+from profgen.model.drafts import renamed
+from profgen.model.reduction import reduced
+from profgen.model.sample import NO_NAME, SampleProfile
+from profgen.passes.siblings import guids_of
 
 
 def check_compatible(
@@ -25,29 +29,9 @@ def check_compatible(
 
 
 def with_hashed_names(profile: SampleProfile) -> SampleProfile:
-    """The profile as it reads after `--use-md5`. The original is used up."""
+    """The profile as it reads after `--use-md5`."""
     if profile.md5_names:
         return profile
-    for samples in list(profile.walk()):
-        _hash_names(samples)
-    functions = {
-        tuple((guid_text(name), location) for name, location in context): samples
-        for context, samples in profile.functions.items()
-    }
-    return replace(profile, functions=functions, md5_names=True)
-
-
-def _hash_names(samples: FunctionSamples) -> None:
-    samples.name = guid_text(samples.name)
-    samples.calls, samples.vtables = _hashed_keys(samples.calls), _hashed_keys(samples.vtables)
-    inlinees = samples.inlinees.items()
-    samples.inlinees = {
-        (callsite, guid_text(name)): inlined for (callsite, name), inlined in inlinees
-    }
-
-
-def _hashed_keys(sites: dict[Location, dict[str, int]]) -> dict[Location, dict[str, int]]:
-    return {
-        location: {guid_text(name): count for name, count in counts.items()}
-        for location, counts in sites.items()
-    }
+    hashes = list(map(str, guids_of(profile.names[NO_NAME + 1 :]).tolist()))
+    names, numbers = numbered(["", *hashes])
+    return reduced(replace(renamed(profile, names, numbers), md5_names=True))

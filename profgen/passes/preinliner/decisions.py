@@ -7,15 +7,24 @@ compiler, which sees one module at a time, cannot do that across modules.
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable
+from dataclasses import replace
 
-from profgen.base.names import guid
-from profgen.model.sample import NO_LOCATION, SHOULD_BE_INLINED, WAS_INLINED
+from profgen.model.sample import ROOT, WAS_INLINED, SampleProfile
 from profgen.options import Options
 from profgen.passes.preinliner.call_order import top_down_order
+from profgen.passes.preinliner.sizes import InlinedCode, index_sizes
 from profgen.passes.preinliner.unfolding import UnfoldingTrie
 from profgen.passes.thresholds import Thresholds
-from profgen.passes.trie import ROOT
+
+
+def preinline(
+    profile: SampleProfile, code: InlinedCode | None, thresholds: Thresholds, options: Options
+) -> SampleProfile:
+    """Leaves the bases, and the contexts that are to be inlined into them.
+
+    Without `code`, the size of a context is its number of locations.
+    """
+    return replace(_Preinliner(profile, code, thresholds, options).run(), preinlined=True)
 
 
 class _Candidate(tuple[int, int, int, int]):
@@ -26,59 +35,62 @@ class _Candidate(tuple[int, int, int, int]):
     node: int
 
 
-class Preinliner:
+class _Preinliner:
     def __init__(
         self,
-        trie: UnfoldingTrie,
-        size_of: Callable[[int], int],
+        profile: SampleProfile,
+        code: InlinedCode | None,
         thresholds: Thresholds,
         options: Options,
     ) -> None:
-        self._trie, self._size_of = trie, size_of
+        self._trie = UnfoldingTrie(profile)
+        self._sizes = None if code is None else index_sizes(code, profile.names)
         self._thresholds, self._options = thresholds, options
-        self._inlined: set[int] = set()
+        self._inlined: dict[int, None] = {}  # a set that keeps its order
 
-    def run(self) -> None:
-        """Leaves samples on the bases, and on the contexts that are inlined into them."""
+    def run(self) -> SampleProfile:
         trie, bases = self._trie, []
-        by_function = trie.rows_by_function()
+        by_name = trie.contexts_by_name()
         sort_cycles = self._options.sort_profiled_scc_member
         for name in top_down_order(trie, self._thresholds.cold, sort_cycles=sort_cycles):
             base = None
-            for row in by_function[name].tolist() if name in by_function else ():
-                node = trie.node_of(row)
-                if trie.owners.get(node) == row and node not in self._inlined:
+            for context in by_name[name].tolist() if name in by_name else ():
+                node = trie.node_of(context)
+                if trie.owners.get(node) == context and node not in self._inlined:
                     base = self._promote(node)
             if base is not None:
                 bases.append(base)
                 self._inline_into(base)
-        trie.samples = trie.merged_samples([*bases, *self._inlined])
-        for node in self._inlined:
-            trie.samples[node].attributes |= SHOULD_BE_INLINED
+        return trie.profile_of(bases, list(self._inlined))
 
-    def _promote(self, node: int) -> int:
+    def _promote(self, node: int) -> int | None:
         """Moves a context, with all below it, to the top level. Returns its function's base."""
         trie = self._trie
-        if trie.parent(node) == ROOT:
+        origin, base_step = (trie.parents[node], trie.steps[node]), trie.base_step(node)
+        if origin[0] == ROOT:
             return node
-        origin = (trie.parent(node), trie.callsite(node), trie.function(node))
         trie.detach(node)
-        pending = [(node, ROOT, NO_LOCATION)]
+        pending = [(node, ROOT, base_step)]
         while pending:
-            source, parent, callsite = pending.pop()
-            target = trie.find(parent, callsite, trie.function(source))
+            source, parent, step = pending.pop()
+            target = trie.find(parent, step)
             if target is None:
-                trie.attach(source, parent, callsite)
+                trie.attach(source, parent, step)
                 continue
             if not trie.is_folded(source):
                 trie.unfold(target)
                 for child in trie.children(source):
                     trie.detach(child)
-                    pending.append((child, target, trie.callsite(child)))
+                    pending.append((child, target, trie.steps[child]))
             trie.absorb(target, source)
         if (successor := trie.find(*origin)) is not None:
             self._drop_if_bare_head(successor)
-        return trie.child(ROOT, NO_LOCATION, origin[2])
+        return trie.find(ROOT, base_step)
+
+    def _size_of(self, node: int) -> int:
+        if self._sizes is None:
+            return self._trie.location_count(node)
+        return self._sizes.size(self._trie.outwards(node))
 
     def _drop_if_bare_head(self, node: int) -> None:
         """llvm-profgen removes a moved node last, and with it whatever has just taken its place.
@@ -86,7 +98,7 @@ class Preinliner:
         When recursion is folded that can only be a bare head count, which profgen then drops too.
         """
         trie = self._trie
-        is_bare = node in trie.owners and not trie.table.totals[trie.members[node]].any()
+        is_bare = node in trie.owners and not trie.profile.nodes.totals[trie.members[node]].any()
         if is_bare and self._options.compress_recursion != 0 and not trie.children(node):
             trie.detach(node)
             trie.remove(node)
@@ -103,7 +115,7 @@ class Preinliner:
             best = heapq.heappop(candidates)
             _, negated_weight, size, _ = best
             if self._is_worth_inlining(best.node, -negated_weight, size):
-                self._inlined.add(best.node)
+                self._inlined[best.node] = None
                 used += size
                 self._add_candidates(candidates, best.node)
 
@@ -111,14 +123,15 @@ class Preinliner:
         trie = self._trie
         for node in trie.children(caller):
             if node in trie.owners:
-                size, name = self._size_of(node), trie.function(node)
-                candidate = _Candidate((size > 0, -trie.entry_count(node), size, -guid(name)))
+                size, guid = self._size_of(node), trie.guids.item(trie.name(node))
+                candidate = _Candidate((size > 0, -trie.entry_count(node), size, -guid))
                 candidate.node = node
                 heapq.heappush(candidates, candidate)
 
     def _is_worth_inlining(self, node: int, weight: int, size: int) -> bool:
         options, cold = self._options, self._thresholds.cold
-        was_inlined = bool(self._trie.table.attributes[self._trie.owners[node]] & WAS_INLINED)
+        attributes = self._trie.profile.nodes.attributes.item(self._trie.owners[node])
+        was_inlined = bool(attributes & WAS_INLINED)
         if options.csspgo_replay_preinline:
             return was_inlined
         threshold = options.sample_profile_cold_inline_threshold

@@ -1,73 +1,109 @@
-"""A context trie whose nodes are made when a pass first looks at them."""
+"""A context trie whose nodes are made when the pre-inliner first looks at them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from profgen.base.arrays import (
-    Column,
+    U64,
     Indices,
     expand,
-    group,
+    grouped,
+    join_rows,
     ordered,
-    reduce_by,
     rows,
     runs,
-    within,
+    starts_of,
+    take_rows,
 )
-from profgen.model.sample import FunctionSamples
-from profgen.passes.preinliner.row_tree import UNPLACED, RowTree
-from profgen.passes.table import ContextTable
-from profgen.passes.trie import ROOT, ContextTrie, sibling_rank
+from profgen.model.drafts import with_nodes
+from profgen.model.location import NO_LOCATION, Location, sort_keys
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.reduction import move_records
+from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, Nodes, SampleProfile
+from profgen.model.walks import Children
+from profgen.passes.entries import FirstLines, entry_counts
+from profgen.passes.preinliner.members import UNPLACED, Members
+from profgen.passes.preinliner.trie import ContextTrie, Step
+from profgen.passes.siblings import guids_of, sibling_ranks
 
 
 class UnfoldingTrie(ContextTrie):
-    """A node stands for one or more rows of a ContextTable, its members.
+    """A node stands for one or more contexts of a profile, its members.
 
-    Merging two nodes joins their members. Their subtrees merge by themselves, because children are
-    unfolded from all members at once.
+    A node of networkx costs about 1 KB, and the pre-inliner merges nine in ten contexts away.
+    Merging two nodes therefore only joins their members. Their subtrees merge by themselves,
+    because children are unfolded from all members at once.
     """
 
-    def __init__(self, table: ContextTable) -> None:
+    def __init__(self, profile: SampleProfile) -> None:
+        """`profile` has flat contexts and no inlined records."""
         super().__init__()
-        self.table = table
+        self.profile, calls = _with_called_contexts(profile)
+        self.guids = guids_of(profile.names)
         self.members: dict[int, list[int]] = {ROOT: [ROOT]}
-        self.owners: dict[int, int] = {}  # the first member that has samples, if there is one
+        self.owners: dict[int, int] = {}  # the first member that has a record, if there is one
         self._folded = {ROOT}  # nodes whose children are not in the graph yet
 
-        (sites, functions), steps = group([table.sites, table.functions])
-        self._steps = [(table.locations[s], table.names[f]) for s, f in rows([sites, functions])]
-        ranks = np.array([sibling_rank(*step) for step in self._steps], np.uint64)
-        sibling_order = np.argsort(np.argsort(ranks, kind="stable"))[steps]
-        children = ordered([table.parents, sibling_order])[1:]
-        first_ranks, counts = table.first_records()
-        self._rows = RowTree(table, steps, children, first_ranks, counts)
-        self._rows.place([ROOT], ROOT)
-        self._node_of, self._parent_of = self._rows.nodes.data, table.parents.data
-        own = np.where(table.heads, table.heads, np.where(counts, counts, table.totals > 0))
-        self.row_entry_counts = np.maximum(own, table.calls)  # `entry_count` of each row alone
+        contexts, firsts = self.profile.nodes, FirstLines.of(self.profile)
+        steps = self._number_steps(contexts)
+        self._members = Members(
+            contexts, Children.of(contexts.parents, [steps]), steps, firsts, calls
+        )
+        self._members.place([ROOT], ROOT)
+        self._node_of, self._parent_of = self._members.nodes.data, contexts.parents.data
+        own = entry_counts(self.profile, firsts, contexts.inlined, contexts.totals > 0)
+        self.context_entries = np.maximum(np.where(contexts.heads, contexts.heads, own), calls)
+        """The `entry_count` of each context alone."""
         self.unfold(ROOT)
 
-    def rows_by_function(self) -> dict[str, Indices]:
-        """The rows that have samples: breadth first, in sibling order."""
-        table, found = self.table, self._rows.breadth_first()
-        found = found[table.has_samples[found]]
-        found = found[ordered([table.functions[found]])]
-        spans = rows(runs(table.functions[found]))
-        return {table.names[function]: found[start:stop] for function, start, stop in spans}
+    def _number_steps(self, contexts: Nodes) -> Indices:
+        """Those of the contexts. Each function also gets one without a site, for its base."""
+        names = np.append(contexts.names, np.arange(len(self.guids)))
+        sites = np.append(contexts.sites, np.full(len(self.guids), NO_LOCATION, np.uint64))
+        firsts, steps = grouped([*sort_keys(sites), names])
+        order = ordered([sibling_ranks(sites[firsts], self.guids[names[firsts]])])
+        steps, firsts = np.argsort(order)[steps], firsts[order]
+        self._sites: list[Location] = sites[firsts].tolist()
+        self._names: list[int] = names[firsts].tolist()
+        self._base_steps: list[Step] = steps[contexts.size :].tolist()
+        return steps[: contexts.size]
 
-    def node_of(self, row: int) -> int:
-        """Where the row is now."""
-        if self._node_of[row] == UNPLACED:
-            ancestors = [self._parent_of[row]]
+    def name(self, node: int) -> int:
+        return self._names[self.steps[node]]
+
+    def base_step(self, node: int) -> Step:
+        """The step from ROOT to the base of the node's function."""
+        return self._base_steps[self.name(node)]
+
+    def outwards(self, node: int) -> Iterator[tuple[Location, int]]:
+        """The node's frames from the leaf on, each as its location and its name."""
+        location = NO_LOCATION
+        while node != ROOT:
+            step = self.steps[node]
+            yield location, self._names[step]
+            node, location = self.parents[node], self._sites[step]
+
+    def contexts_by_name(self) -> dict[int, Indices]:
+        """The contexts that have records: breadth first, in sibling order."""
+        contexts, found = self.profile.nodes, self._members.breadth_first()
+        found = found[contexts.has_record[found]]
+        found = found[ordered([contexts.names[found]])]
+        return {name: found[start:stop] for name, start, stop in rows(runs(contexts.names[found]))}
+
+    def node_of(self, context: int) -> int:
+        """Where the context is now."""
+        if self._node_of[context] == UNPLACED:
+            ancestors = [self._parent_of[context]]
             while self._node_of[ancestors[-1]] == UNPLACED:
                 ancestors.append(self._parent_of[ancestors[-1]])
             for ancestor in reversed(ancestors):
                 self.unfold(self._node_of[ancestor])
-        return self._node_of[row]
+        return self._node_of[context]
 
     def children(self, node: int) -> list[int]:
         self.unfold(node)
@@ -98,9 +134,10 @@ class UnfoldingTrie(ContextTrie):
     def _place_children(self, pending: list[tuple[int, list[int]]]) -> None:
         """Places the children of these members, and theirs where they join unfolded nodes."""
         for node, members in pending:
-            for step, joining in self._rows.children_by_step(members).items():
-                child = self.child(node, *self._steps[step])
-                if child not in self.members:
+            for step, joining in self._members.children_by_step(members).items():
+                child = self.find(node, step)
+                if child is None:
+                    child = self.add_child(node, step)
                     self.members[child] = []
                     self._folded.add(child)
                 elif child not in self._folded:
@@ -109,27 +146,51 @@ class UnfoldingTrie(ContextTrie):
 
     def _join(self, node: int, members: list[int]) -> None:
         self.members[node] += members
-        if (owner := self._rows.place(members, node)) is not None:
+        if (owner := self._members.place(members, node)) is not None:
             self.owners.setdefault(node, owner)
 
     def entry_count(self, node: int) -> int:
-        """How often the node was entered, by its own account or by its caller's."""
-        head, first_count, total, calls = self._rows.sums(self.members[node])
-        return max(head or first_count or int(total > 0), calls)
+        return self._members.entry_count(self.members[node])
 
-    def record_count(self, node: int) -> int:
-        contexts, sites, _ = self._records
+    def location_count(self, node: int) -> int:
         members = np.array(self.members[node])
-        _, own = expand(*within(contexts, members, members))
-        return len(set(sites[own].tolist()))
+        _, own = expand(self._body_starts[members], self._body_starts[members + 1])
+        return len(set(self.profile.bodies.locations[own].tolist()))
 
     @cached_property
-    def _records(self) -> list[Column]:
-        return reduce_by(self.table.body[:2], self.table.body.counts)
+    def _body_starts(self) -> Indices:
+        return starts_of(self.profile.bodies.nodes, self.profile.nodes.size)
 
-    def merged_samples(self, nodes: Iterable[int]) -> dict[int, FunctionSamples]:
-        owners = {node: self.owners[node] for node in nodes}
-        is_wanted = np.zeros(len(self._keys) + 1, bool)
-        is_wanted[list(owners)] = True
-        groups = self._rows.nodes
-        return self.table.merged(np.where(is_wanted[groups], groups, -1), owners)
+    def profile_of(self, bases: list[int], inlined: list[int]) -> SampleProfile:
+        """The sum of the members of each of these nodes, whose parents come before them."""
+        kept = np.array([ROOT, *bases, *inlined])
+        numbers = np.full(len(self.steps) + 1, NO_NODE)  # the last is that of UNPLACED
+        numbers[kept] = np.arange(len(kept))
+        places, steps = numbers[self._members.nodes], np.array(self.steps)[kept]
+        keys = (
+            numbers[np.array(self.parents)[kept]],
+            np.array(self._sites, np.uint64)[steps] * (kept != ROOT),
+            np.array(self._names)[steps] * (kept != ROOT),
+            np.zeros(len(kept), bool),
+        )
+        before = self.profile.nodes.attributes
+        attributes = before[[ROOT, *map(self.owners.__getitem__, kept[1:].tolist())]]
+        attributes[1 + len(bases) :] |= SHOULD_BE_INLINED
+        attributes[places[(places >= 0) & (before & SHOULD_BE_INLINED > 0)]] |= SHOULD_BE_INLINED
+        draft = with_nodes(self.profile, attributes=attributes[places])
+        return move_records(draft, places, keys).profile
+
+
+def _with_called_contexts(profile: SampleProfile) -> tuple[SampleProfile, U64]:
+    """A draft with a node for each call target too, and how often each node was called.
+
+    When two callers merge, the calls of one may lead to a context of the other.
+    """
+    numbers, calls = NodeNumbers(), profile.calls
+    numbers.graft(*profile.nodes.keys)
+    called = numbers.children(calls.nodes, calls.locations, calls.names)
+    added = take_rows(Nodes.blank(*numbers.columns()), slice(profile.nodes.size, None))
+    draft = replace(profile, nodes=join_rows(profile.nodes, added))
+    counts = np.zeros(draft.nodes.size, np.uint64)
+    counts[called] = calls.counts
+    return draft, counts

@@ -1,112 +1,102 @@
-"""LLVM's binary and extensible binary formats."""
+"""LLVM's binary and extensible binary formats. Both give a draft with distinct nodes."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-
+from profgen.base.arrays import Indices, numbered
+from profgen.base.errors import DamagedFile, too_new
 from profgen.base.file_kinds import BINARY_MAGIC
-from profgen.base.inflate import inflate
 from profgen.model import sample_format as layout
-from profgen.model.sample import MAX_COUNT, SampleProfile
-from profgen.model.sample_format import SECTION_ENTRY, U64, Section
-from profgen.readers.sample.blocks import Block
-from profgen.readers.sample.records import RecordReader, read_summary
-
-_KNOWN_SECTIONS = frozenset(Section)
+from profgen.model.sample import SampleProfile
+from profgen.model.sample_format import Section
+from profgen.readers.sample.binary_records import RecordReader, SectionReader
+from profgen.readers.sample.sections import list_sections
 
 
 def read_binary(data: bytes) -> SampleProfile:
     file = _after_header(data)
-    promised = read_summary(file)
-    profile = SampleProfile()
-    RecordReader(profile, file.strings(file.number())).read_functions(file)
-    if len(profile.functions) < promised:  # nothing else shows a cut between two records
-        file.position = len(data)
-        raise file.damaged(f"the file ends after {len(profile.functions)} of {promised} functions")
-    return profile
+    promised = _read_summary(file)
+    names, numbers = _read_names(file, 0)
+    records = RecordReader(numbers)
+    records.read_functions(file)
+    draft = records.draft(names)
+    if draft.top_count < promised:  # nothing else shows a cut between two records
+        fault = f"the file ends after {draft.top_count} of {promised} functions"
+        raise DamagedFile(fault, len(data))
+    return draft
 
 
 def read_extbinary(data: bytes) -> SampleProfile:
-    sections = _read_sections(_after_header(data))
-    flags, block = sections[Section.SUMMARY][0]
-    read_summary(block)
-    name_flags, block = sections[Section.NAMES][0]
-    profile = SampleProfile(
-        partial=bool(flags & layout.SUMMARY_PARTIAL),
-        flat_contexts=bool(flags & layout.SUMMARY_FLAT_CONTEXTS),
-        flow_sensitive=bool(flags & layout.SUMMARY_FLOW_SENSITIVE),
-        preinlined=bool(flags & layout.SUMMARY_PREINLINED),
-        md5_names=bool(name_flags & layout.NAMES_MD5),
+    sections = list_sections(data, _after_header(data))
+    summary, name_table = sections[Section.SUMMARY][0], sections[Section.NAMES][0]
+    with summary.opened() as section:
+        _read_summary(section)
+    with name_table.opened() as section:
+        names, numbers = _read_names(section, name_table.flags)
+    is_flat = summary.has(layout.SUMMARY_FLAT_CONTEXTS)
+    has_vtables = summary.has(layout.SUMMARY_VTABLES)
+    records = RecordReader(numbers, flat_contexts=is_flat, vtables=has_vtables)
+    for entry in sections[Section.CONTEXTS]:
+        with entry.opened() as section:
+            if section.remaining:
+                records.read_contexts(section)
+    for entry in sections[Section.PROFILES]:  # the split layout has two
+        with entry.opened() as section:
+            records.read_functions(section)
+    for entry in sections[Section.METADATA]:
+        with entry.opened() as section:
+            records.read_metadata(
+                section,
+                checksums=entry.has(layout.METADATA_CHECKSUMS),
+                attributes=entry.has(layout.METADATA_ATTRIBUTES),
+            )
+    symbols = []
+    for entry in sections[Section.SYMBOLS]:
+        with entry.opened() as section:
+            while section.remaining:
+                symbols.append(section.name())
+    return records.draft(
+        names,
+        probe_based=any(each.has(layout.METADATA_CHECKSUMS) for each in sections[Section.METADATA]),
+        flat_contexts=is_flat,
+        partial=summary.has(layout.SUMMARY_PARTIAL),
+        flow_sensitive=summary.has(layout.SUMMARY_FLOW_SENSITIVE),
+        preinlined=summary.has(layout.SUMMARY_PREINLINED),
+        md5_names=name_table.has(layout.NAMES_MD5),
+        symbols=list(filter(None, symbols)),
     )
-    names = _read_names(block, name_flags)
-    records = RecordReader(profile, names, vtables=bool(flags & layout.SUMMARY_VTABLES))
-    for _, block in sections[Section.CONTEXTS]:
-        if block.remaining:
-            records.read_contexts(block)
-    for _, block in sections[Section.PROFILES]:  # the split layout has two
-        records.read_functions(block)
-    for flags, block in sections[Section.METADATA]:
-        checksums = bool(flags & layout.METADATA_CHECKSUMS)
-        attributes = bool(flags & layout.METADATA_ATTRIBUTES)
-        profile.probe_based |= checksums
-        records.read_metadata(block, checksums=checksums, attributes=attributes)
-    for _, block in sections[Section.SYMBOLS]:
-        profile.symbols += filter(None, block.strings(block.data.count(0)))
-        if block.remaining:
-            raise block.damaged("the symbol list ends inside a name")
-    return profile
 
 
-def _after_header(data: bytes) -> Block:
-    file = Block(data)
-    file.take(len(BINARY_MAGIC))
+def _after_header(data: bytes) -> SectionReader:
+    file = SectionReader(data, len(BINARY_MAGIC))
     version = file.number()
-    if version != layout.VERSION:
-        file.position = len(BINARY_MAGIC)
-        raise file.damaged(f"the format version is {version}, and only {layout.VERSION} is known")
+    if version > layout.NEWEST_VERSION:
+        raise too_new(f"version {version} of the format, past {layout.NEWEST_VERSION}")
+    if version < layout.VERSION:
+        fault = f"the format version is {version}, and the oldest known is {layout.VERSION}"
+        raise DamagedFile(fault, len(BINARY_MAGIC))
     return file
 
 
-def _read_sections(file: Block) -> dict[int, list[tuple[int, Block]]]:
-    """Flags and contents by section type. Unknown types are skipped, as LLVM does."""
-    sections = defaultdict(list)
-    room = len(file.data)
-    for _ in range(U64.unpack(file.take(U64.size))[0]):
-        kind, flags, offset, size = SECTION_ENTRY.unpack(file.take(SECTION_ENTRY.size))
-        room -= size
-        if offset + size > len(file.data) or room < 0:
-            file.position -= SECTION_ENTRY.size
-            if offset == MAX_COUNT:
-                raise file.damaged("the section table is blank, as when LLVM writes to a pipe")
-            raise file.damaged(
-                f"a section of {size} bytes at offset {offset} does not fit "
-                f"the file's {len(file.data)} bytes"
-            )
-        if kind in _KNOWN_SECTIONS:
-            block = Block(file.data[offset : offset + size], offset)
-            if flags & layout.COMPRESSED and size:
-                block = Block(_inflate(block), offset, inflated=True)
-            sections[kind].append((flags, block))
-    for needed in (Section.SUMMARY, Section.NAMES, Section.PROFILES):
-        if needed not in sections:
-            raise file.damaged(f"the section table lists no {needed.name.lower()}")
-    return sections
+def _read_summary(section: SectionReader) -> int:
+    """Returns the number of functions. All else is computed again when it is needed."""
+    *_, functions, entries = (section.number() for _ in range(6))
+    for _ in range(3 * entries):
+        section.number()
+    return functions
 
 
-def _inflate(block: Block) -> bytes:
-    size, packed_size = block.numbers(2)
-    packed = block.take(packed_size)
-    block.position = 0
-    try:
-        return inflate(packed, size)
-    except ValueError as error:
-        raise block.damaged(f"a compressed section is damaged ({error})") from None
-
-
-def _read_names(block: Block, flags: int) -> list[str]:
-    count = block.number()
-    if not flags & layout.NAMES_MD5:
-        return block.strings(count)
-    if flags & layout.NAMES_FIXED_LENGTH:
-        return [str(guid) for (guid,) in U64.iter_unpack(block.take(count * U64.size))]
-    return list(map(str, block.numbers(count)))
+def _read_names(section: SectionReader, flags: int) -> tuple[list[str], Indices]:
+    """The profile's names, and which of them each entry of the table is."""
+    in_spans = bool(flags & layout.NAMES_IN_SPANS)
+    count = sum(section.number() for _ in range(layout.NAME_SPANS if in_spans else 1))
+    if in_spans and not (flags & layout.NAMES_FIXED_LENGTH and section.remaining == 8 * count):
+        raise too_new("a name table in an unknown layout")
+    if count > section.remaining:
+        raise DamagedFile(f"there is no room for {count} names", section.position)
+    if flags & layout.NAMES_MD5:
+        read_hash = section.word if flags & layout.NAMES_FIXED_LENGTH else section.number
+        entries = [str(read_hash()) for _ in range(count)]
+    else:
+        entries = [section.name() for _ in range(count)]
+    names, numbers = numbered(["", *entries])
+    return names, numbers[1:]

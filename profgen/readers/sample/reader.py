@@ -1,15 +1,20 @@
-"""Tells a sample profile's format from its first bytes, and reads it."""
+"""Reads a sample profile in whichever format it is."""
 
 from __future__ import annotations
 
 import logging
-from operator import itemgetter
+from dataclasses import replace
 
-from profgen.base.errors import ProfgenError
+import numpy as np
+
+from profgen.base.arrays import take_rows
+from profgen.base.errors import DamagedFile, reading
 from profgen.base.file_kinds import SAMPLE_FORMATS, advice_for, file_kind
-from profgen.model.sample import SampleProfile
+from profgen.model.drafts import with_nodes
+from profgen.model.reduction import reduced, tidied
+from profgen.model.sample import NO_NAME, NO_NODE, ROOT, SampleProfile
+from profgen.model.trees import path_sums
 from profgen.readers.sample.binary import read_binary, read_extbinary
-from profgen.readers.sample.blocks import DamagedProfile
 from profgen.readers.sample.text import read_text
 
 log = logging.getLogger("profgen")
@@ -18,40 +23,31 @@ _READERS = {"extbinary": read_extbinary, "binary": read_binary, "text": read_tex
 
 
 def read_sample_profile(data: bytes, name: str) -> SampleProfile:
-    """`name` is the file's, for messages."""
-    if not data:
-        raise ProfgenError(f"{name}: the file is empty; generate or copy the profile again")
+    """`name` is the file's, for messages. A file that cannot be used raises DamagedFile."""
     kind = file_kind(data)
-    is_profile = kind in SAMPLE_FORMATS
-    if not is_profile and (message := advice_for(kind)):
-        raise ProfgenError(f"{name}: {message}")
     format = SAMPLE_FORMATS.get(kind, "text")
-    try:
-        profile = _READERS[format](data)
-    except DamagedProfile as error:
-        remedy = "generate or copy the profile again"
-        if format == "text":
-            remedy = "correct the line" if is_profile else "is this an LLVM sample profile?"
-        raise ProfgenError(f"{name}: {error}; {remedy}") from None
-    if dropped := _drop_nameless(profile):
-        log.warning("%s: left out %d records with an empty function name", name, dropped)
-    return profile
+    remedy = "generate or copy the profile again"
+    if data and format == "text":
+        remedy = "correct the line" if kind in SAMPLE_FORMATS else "is this an LLVM sample profile?"
+    if advice := advice_for(kind):
+        raise DamagedFile(f"{name}: {advice}")
+    with reading(name, remedy=remedy):
+        if not data:
+            raise DamagedFile("the file is empty")
+        return _without_nameless(tidied(_READERS[format](data)), name)
 
 
-def _drop_nameless(profile: SampleProfile) -> int:
+def _without_nameless(profile: SampleProfile, file_name: str) -> SampleProfile:
     """llvm-profgen 14 to 16 write such records for damaged DWARF. No compiler can use them."""
-    contexts = [key for key in profile.functions if "" in map(itemgetter(0), key)]
-    for context in contexts:
-        del profile.functions[context]
-    dropped = len(contexts)
-    for samples in profile.walk():
-        for key in [key for key in samples.inlinees if not key[1]]:
-            del samples.inlinees[key]
-            dropped += 1
-        for by_location in (samples.calls, samples.vtables):
-            for location in [at for at, counts in by_location.items() if "" in counts]:
-                del by_location[location][""]
-                dropped += 1
-                if not by_location[location]:
-                    del by_location[location]
-    return dropped
+    nodes, tables = profile.nodes, (profile.calls, profile.vtables)
+    is_nameless = nodes.names == NO_NAME
+    is_nameless[ROOT] = False
+    if not is_nameless.any() and all(table.names.all() for table in tables):
+        return profile
+    is_lost = path_sums(nodes.parents, is_nameless) > 0
+    count = np.count_nonzero(is_lost & nodes.has_record & ~(nodes.inlined & is_lost[nodes.parents]))
+    count += sum(np.count_nonzero((t.names == NO_NAME) & ~is_lost[t.nodes]) for t in tables)
+    log.warning("%s: left out %d records with an empty function name", file_name, count)
+    calls, vtables = (take_rows(table, table.names != NO_NAME) for table in tables)
+    draft = with_nodes(profile, parents=np.where(is_nameless, NO_NODE, nodes.parents))
+    return reduced(replace(draft, calls=calls, vtables=vtables))

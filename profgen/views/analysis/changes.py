@@ -2,71 +2,106 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from profgen.base.arrays import Indices, numbered_after, rows
 from profgen.base.errors import ProfgenError
-from profgen.model.sample import guid_text
-from profgen.passes.trie import ROOT
-from profgen.views.analysis.counted import CountedTrie
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.sample import NO_NAME, NO_NODE, guid_text
+from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.functions import Functions
 from profgen.views.analysis.names import readable
 from profgen.views.analysis.rows import ChangeRow
 
 
+class Change(NamedTuple):
+    """The self samples of a function, by the current profile's name where it has one."""
+
+    function: str
+    base_self: int
+    self: int
+    change: float
+
+
 class Comparison:
     """Matches functions by name, or by hash if one side has lost its names."""
 
-    def __init__(self, base: CountedTrie, now: CountedTrie) -> None:
+    def __init__(self, base: CountedTree, now: CountedTree) -> None:
         if not (base.whole and now.whole):
             raise ProfgenError("a profile without samples has no shares to compare; use another")
         self._base, self._now = base, now
-        mixed = base.md5_names != now.md5_names
-        self._base_key = guid_text if mixed and now.md5_names else str
-        self._now_key = guid_text if mixed and base.md5_names else str
+        is_mixed = base.profile.md5_names != now.profile.md5_names
+        # Each side's functions, in one numbering.
+        keys, self._now_keys = numbered_after([""], _keys(now, is_mixed))
+        _, self._base_keys = numbered_after(keys, _keys(base, is_mixed))
 
-    def functions(self) -> list[ChangeRow]:
-        """Largest change first. A row has the current profile's name, where it has one."""
+    def functions(self) -> list[Change]:
+        """Largest change first."""
+        base, now = Functions(self._base), Functions(self._now)
         before = {
-            self._base_key(name): (name, own) for name, own in Functions(self._base).own.items()
+            key: (base.names[function], own)
+            for function, key, own in rows(
+                [base.sampled, self._base_keys[base.sampled], base.own[base.sampled]]
+            )
         }
-        rows = []
-        for name, own in Functions(self._now).own.items():
-            _, base_own = before.pop(self._now_key(name), (name, 0))
-            rows.append(self._row(name, readable(name).short, base_own, own))
-        rows += [self._row(name, readable(name).short, own, 0) for name, own in before.values()]
-        return _by_change(rows)
+        changes = [
+            self._change(now.names[function], before.pop(key, ("", 0))[1], own)
+            for function, key, own in rows(
+                [now.sampled, self._now_keys[now.sampled], now.own[now.sampled]]
+            )
+        ]
+        changes += [self._change(name, own, 0) for name, own in before.values()]
+        return sorted((each for each in changes if each.self or each.base_self), key=_rank)
 
     def contexts(self) -> list[ChangeRow]:
-        base, now, twins = self._base, self._now, self.twins()
-        rows = []
-        for node in now.nodes:
-            base_own = base.own[twins[node]] if node in twins else 0
-            rows.append(
-                self._row(now.function(node), now.short_path(node), base_own, now.own[node])
-            )
-        for node in sorted(set(base.nodes).difference(twins.values())):
-            rows.append(self._row(base.function(node), base.short_path(node), base.own[node], 0))
-        return _by_change(rows)
+        base, now, twins = self._base, self._now, self.twins
+        is_gone = np.ones(base.size, bool)
+        is_gone[twins[twins >= 0]] = False
+        found = [
+            (now, node, base.own.item(twin) if twin >= 0 else 0, own)
+            for node, twin, own in rows([now.nodes, twins[1:], now.own[1:]])
+        ]
+        found += [
+            (base, node, own, 0) for node, own in rows([is_gone.nonzero()[0], base.own[is_gone]])
+        ]
+        changes = (
+            self.row(self._change(tree.function(node), base_own, own), tree.short_path(node))
+            for tree, node, base_own, own in found
+            if base_own or own
+        )
+        return sorted(changes, key=_rank)
 
-    def twins(self) -> dict[int, int]:
-        """For each current node, the base's node of the same context, if there is one."""
-        base, now = self._base, self._now
-        known = {
-            (base.parent(node), base.callsite(node), self._base_key(base.function(node))): node
-            for node in base.nodes
-        }
-        twins = {ROOT: ROOT}
-        for node in now.nodes:
-            parent = twins.get(now.parent(node), -1)
-            twin = known.get((parent, now.callsite(node), self._now_key(now.function(node))))
-            if twin is not None:
-                twins[node] = twin
-        return twins
+    @cached_property
+    def twins(self) -> Indices:
+        """For each current node, the base's node of the same context, or NO_NODE."""
+        numbers = NodeNumbers()
+        base, now = (
+            numbers.graft(tree.parents, tree.sites, keys[tree.functions], np.zeros(tree.size, bool))
+            for tree, keys in ((self._base, self._base_keys), (self._now, self._now_keys))
+        )
+        originals = np.full(len(base) + len(now), NO_NODE)
+        originals[base] = np.arange(len(base))
+        return originals[now]
 
-    def _row(self, function: str, path: str, base_own: int, own: int) -> ChangeRow:
-        before, after = self._base.share(base_own), self._now.share(own)
-        name = readable(function).full
-        return ChangeRow(function, name, path, base_own, own, before, after, after - before)
+    def row(self, change: Change, path: str | None = None) -> ChangeRow:
+        function, base_own, own, difference = change
+        name, shares = readable(function), (self._base.share(base_own), self._now.share(own))
+        return ChangeRow(
+            function, name.full, path or name.short, base_own, own, *shares, difference
+        )
+
+    def _change(self, function: str, base_own: int, own: int) -> Change:
+        return Change(function, base_own, own, self._now.share(own) - self._base.share(base_own))
 
 
-def _by_change(rows: list[ChangeRow]) -> list[ChangeRow]:
-    sampled = (row for row in rows if row.self or row.base_self)
-    return sorted(sampled, key=lambda row: (-abs(row.change), row.function))
+def _keys(tree: CountedTree, is_mixed: bool) -> list[str]:
+    names = tree.profile.names
+    is_hashed = tree.profile.md5_names or not is_mixed
+    return names if is_hashed else ["", *map(guid_text, names[NO_NAME + 1 :])]
+
+
+def _rank(row: Change | ChangeRow) -> tuple[float, str]:
+    return -abs(row.change), row.function

@@ -1,157 +1,160 @@
-"""The context trie of a whole profile, with inlined copies as nodes and a count on each."""
+"""The tree of a whole profile as views show it: called and inlined nodes alike, with counts."""
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from profgen.model.sample import (
-    NO_LOCATION,
-    SHOULD_BE_INLINED,
-    FunctionSamples,
-    Location,
-    SampleProfile,
-    location_text,
-)
-from profgen.passes.trie import ROOT, ContextTrie
+import numpy as np
+
+from profgen.base.arrays import U64, Column, Flags, Indices, ordered
+from profgen.model.location import location_text
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.row_loops import sums_at
+from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, SampleProfile
+from profgen.model.trees import nearest_marked, path_sums, subtree_sums
+from profgen.model.walks import Children, DepthFirst, depths_of
+from profgen.views.analysis.exact import largest, summable, sums_by
 from profgen.views.analysis.names import readable
 
 PATH_FRAMES = 5
 
 
-class CountedTrie(ContextTrie):
-    """The lists are indexed by node. A parent's number is lower than its children's."""
+@dataclass(frozen=True, eq=False, repr=False)
+class CountedTree:
+    """Columns by node. A parent's number is lower than its children's."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.own, self.cumulative, self.head = [0], [0], [0]
-        self.depth, self.attributes = [0], [0]
-        self.records: list[list[FunctionSamples]] = [[]]
-        self.whole = 0  # the profile's total, of which every share is a part
-        self.md5_names = False
+    profile: SampleProfile
+    places: Indices  # for each node of the profile, its node here, or NO_NODE
+    whole: int  # the profile's total, of which every share is a part
+    parents: Indices
+    sites: U64
+    functions: Indices  # into the profile's names
+    own: Column  # the samples that are not those of a node below
 
     @classmethod
-    def of(cls, profile: SampleProfile) -> CountedTrie:
-        trie = cls()
-        for context, top in profile.functions.items():
-            node = trie.insert(context)
-            trie.head[node] += top.head  # files have no head counts for inlined copies
-            pending = [(node, top)]
-            while pending:
-                node, samples = pending.pop()
-                own = samples.total
-                for (callsite, name), inlined in samples.inlinees.items():
-                    own -= inlined.total
-                    pending.append((trie.child(node, callsite, name), inlined))
-                trie.own[node] += max(own, 0)
-                trie.attributes[node] |= samples.attributes
-                trie.records[node].append(samples)
-        trie._accumulate()
-        trie.whole, trie.md5_names = trie.cumulative[ROOT], profile.md5_names
-        return trie
-
-    def child(self, parent: int, callsite: Location, function: str) -> int:
-        node = super().child(parent, callsite, function)
-        if node == len(self.own):
-            for column in (self.own, self.head, self.attributes):
-                column.append(0)
-            self.depth.append(self.depth[parent] + 1)
-            self.records.append([])
-        return node
+    def of(cls, profile: SampleProfile) -> CountedTree:
+        nodes = profile.nodes
+        inlined, _ = sums_at(nodes.inline_parents(), nodes.totals, nodes.size)
+        own = summable(nodes.totals - np.minimum(inlined, nodes.totals))
+        tree = cls(profile, np.arange(nodes.size), int(own.sum()), *nodes.keys[:3], own)
+        if not nodes.inlined.any():
+            return tree
+        # Users see these numbers. The calls inlined into a record are numbered together.
+        visits = DepthFirst.of(nodes.parents, [~tree.places]).positions[nodes.parents]
+        order = ordered([nodes.tops(), (visits + 1) * nodes.inlined])
+        places = np.empty(nodes.size, np.intp)
+        places[order] = tree.places
+        parents = np.append(places, NO_NODE)[nodes.parents[order]]
+        tree = cls(
+            profile, places, tree.whole, parents, nodes.sites[order], nodes.names[order], own[order]
+        )
+        return tree.regrafted(parents) if profile.flat_contexts else tree
 
     @property
-    def nodes(self) -> range:
+    def size(self) -> int:
+        return len(self.parents)
+
+    @property
+    def nodes(self) -> Indices:
         """All but the root, parents first."""
-        return range(ROOT + 1, len(self.own))
+        return np.arange(ROOT + 1, self.size)
+
+    @cached_property
+    def walk(self) -> DepthFirst:
+        return DepthFirst.of(self.parents)
+
+    @cached_property
+    def children(self) -> Children:
+        return Children.of(self.parents)
+
+    @cached_property
+    def depths(self) -> Indices:
+        return depths_of(self.parents)
+
+    @cached_property
+    def cumulative(self) -> Column:
+        if self.own.dtype != object:
+            return subtree_sums(self.parents, self.own)
+        order, positions, sizes = self.walk
+        before = np.append(0, np.cumsum(self.own[order]))
+        return np.asarray(before[positions + sizes] - before[positions])
+
+    @cached_property
+    def heads(self) -> Column:
+        return sums_by(self.places, summable(self.profile.nodes.heads), self.size)
+
+    @cached_property
+    def preinlined(self) -> Flags:
+        is_marked = self.profile.nodes.attributes & SHOULD_BE_INLINED > 0
+        return sums_at(self.places, is_marked.astype(np.uint64), self.size)[0] > 0
+
+    @property
+    def total(self) -> int:
+        return int(self.cumulative[ROOT])
 
     def share(self, count: int) -> float:
-        return count / self.whole if self.whole else 0.0
+        return int(count) / self.whole if self.whole else 0.0
 
-    def is_preinlined(self, node: int) -> bool:
-        return bool(self.attributes[node] & SHOULD_BE_INLINED)
+    def reach(self, counts: Column, share: float) -> Flags:
+        """Which of the counts are at least that share."""
+        return np.asarray(counts / float(self.whole or 1) >= share, bool)
+
+    def parent(self, node: int) -> int:
+        """ROOT is its own."""
+        return max(int(self.parents[node]), ROOT)
+
+    def function(self, node: int) -> str:
+        return self.profile.names[int(self.functions[node])]
 
     def site(self, node: int) -> str:
         """The call site as text; empty at the top level."""
-        return location_text(self.callsite(node)) if self.depth[node] > 1 else ""
+        return location_text(self.sites.item(node)) if self.parent(node) != ROOT else ""
+
+    def children_of(self, node: int) -> Indices:
+        nodes, starts = self.children
+        return nodes[starts[node] : starts[node + 1]]
 
     def short_path(self, node: int) -> str:
         """The innermost frames of the context, in short names."""
         frames = [readable(self.function(node)).brief]
-        while self.depth[node] > 1 and len(frames) < PATH_FRAMES:
+        while self.parent(node) != ROOT and len(frames) < PATH_FRAMES:
             site, node = self.site(node), self.parent(node)
             frames.append(f"{readable(self.function(node)).brief}:{site}")
-        return " @ ".join(["…"] * (self.depth[node] > 1) + frames[::-1])
+        return " @ ".join(["…"] * (self.parent(node) != ROOT) + frames[::-1])
 
-    def heaviest(self, limit: int, max_depth: int | None = None) -> list[int]:
+    def heaviest(self, limit: int, max_depth: int | None = None) -> Indices:
         """The nodes with the most samples at or below them. Each comes after its parent."""
-        nodes = (node for node in self.nodes if not max_depth or self.depth[node] <= max_depth)
-        return heapq.nlargest(limit, nodes, key=self.cumulative.__getitem__)
+        nodes = self.nodes[self.depths[ROOT + 1 :] <= max_depth] if max_depth else self.nodes
+        return largest(nodes, self.cumulative, limit)
 
-    def visits(self) -> Iterator[tuple[int, bool]]:
-        """Depth first: each node with True on the way down, and with False on the way up."""
-        pending = [(node, True) for node in self.graph.successors(ROOT)]
-        while pending:
-            node, entering = pending.pop()
-            yield node, entering
-            if entering:
-                pending.append((node, False))
-                pending += [(child, True) for child in self.graph.successors(node)]
-
-    def below(self, tops: Collection[int]) -> CountedTrie:
+    def below(self, tops: Indices) -> CountedTree:
         """The subtrees of `tops`, moved to the top level, where those of one function merge."""
-        copy, places = self._empty(), dict[int, int]()
-        for node in self.nodes:
-            if self.parent(node) in places:
-                places[node] = copy._graft(places[self.parent(node)], self, node)
-            elif node in tops:
-                places[node] = copy._graft(ROOT, self, node)
-        return copy._accumulate()
+        is_inside = self._in_subtrees(tops)
+        is_outermost = is_inside & ~is_inside[self.parents.clip(ROOT)]
+        parents = np.where(is_outermost, ROOT, np.where(is_inside, self.parents, NO_NODE))
+        return replace(self, own=self.own * is_inside).regrafted(parents)
 
-    def through(self, stops: Collection[int]) -> CountedTrie:
+    def through(self, stops: Indices) -> CountedTree:
         """The samples in the subtrees of `stops`, under the callers that lead there."""
-        counted = set(stops)
-        counted.update(node for node in self.nodes if self.parent(node) in counted)
-        kept = set(counted)
-        for node in reversed(self.nodes):
-            if node in kept:
-                kept.add(self.parent(node))
-        copy, places = self._copy(sorted(kept - {ROOT}))
-        for node in kept - counted:
-            copy.own[places[node]] = 0
-        return copy._accumulate()
+        is_inside = self._in_subtrees(stops)
+        parents = np.where(subtree_sums(self.parents, is_inside) > 0, self.parents, NO_NODE)
+        return replace(self, own=self.own * is_inside).regrafted(parents)
 
-    def above(self, share: float) -> CountedTrie:
+    def above(self, share: float) -> CountedTree:
         """Without the contexts below `share`, whose samples count as their callers' own."""
-        kept = (node for node in self.nodes if self.share(self.cumulative[node]) >= share)
-        copy, places = self._copy(kept)
-        copy.own[ROOT] = self.own[ROOT]
-        for node in self.nodes:
-            if node not in places and self.parent(node) in places:
-                copy.own[places[self.parent(node)]] += self.cumulative[node]
-        return copy._accumulate()
+        is_kept = self.reach(self.cumulative, share)
+        is_kept[ROOT] = True
+        own = sums_by(nearest_marked(self.parents, is_kept), self.own, self.size)
+        return replace(self, own=own).regrafted(np.where(is_kept, self.parents, NO_NODE))
 
-    def _empty(self) -> CountedTrie:
-        trie = CountedTrie()
-        trie.whole, trie.md5_names = self.whole, self.md5_names
-        return trie
+    def regrafted(self, parents: Indices) -> CountedTree:
+        """With these parents. Equal nodes merge, and one without a parent goes with all below."""
+        numbers, sites = NodeNumbers(), self.sites * (parents > ROOT)
+        moved = numbers.graft(parents, sites, self.functions, np.zeros(self.size, bool))
+        parents, sites, functions, _ = numbers.columns()
+        places, own = np.append(moved, NO_NODE)[self.places], sums_by(moved, self.own, len(parents))
+        return CountedTree(self.profile, places, self.whole, parents, sites, functions, own)
 
-    def _copy(self, nodes: Iterable[int]) -> tuple[CountedTrie, dict[int, int]]:
-        copy, places = self._empty(), {ROOT: ROOT}
-        for node in nodes:
-            places[node] = copy._graft(places[self.parent(node)], self, node)
-        return copy, places
-
-    def _graft(self, parent: int, source: CountedTrie, original: int) -> int:
-        callsite = NO_LOCATION if parent == ROOT else source.callsite(original)
-        node = self.child(parent, callsite, source.function(original))
-        self.own[node] += source.own[original]
-        self.head[node] += source.head[original]
-        self.attributes[node] |= source.attributes[original]
-        self.records[node] += source.records[original]
-        return node
-
-    def _accumulate(self) -> CountedTrie:
-        cumulative = self.cumulative = self.own.copy()
-        for node in reversed(self.nodes):
-            cumulative[self.parent(node)] += cumulative[node]
-        return self
+    def _in_subtrees(self, tops: Indices) -> Flags:
+        return path_sums(self.parents, np.bincount(tops, minlength=self.size)) > 0

@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple
 
-from profgen.views.analysis.counted import CountedTrie
+import numpy as np
+
+from profgen.base.arrays import (
+    Column,
+    Flags,
+    Indices,
+    distinct,
+    grouped,
+    ordered,
+    reduce_by,
+    rows,
+    sorted_ranks,
+    take_rows,
+)
+from profgen.model.location import offsets_of
+from profgen.model.sample import NO_NAME, ROOT
+from profgen.model.trees import outermost
+from profgen.views.analysis.counted import CountedTree
+from profgen.views.analysis.exact import among_largest, summable, sums_by
 from profgen.views.analysis.names import readable
 from profgen.views.analysis.rows import CallRow, ContextRow, FunctionRow
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass
@@ -26,127 +42,165 @@ class Line:
         return [callee for callee, _ in self.callees.most_common(3)]
 
 
-def context_row(trie: CountedTrie, node: int) -> ContextRow:
-    function, own, cumulative = trie.function(node), trie.own[node], trie.cumulative[node]
+class CallPairs(NamedTuple):
+    """A row for each function and each that it calls or has inlined."""
+
+    callers: Indices
+    callees: Indices
+    calls: Column
+    below: Column  # the samples in the callee's contexts under the caller
+
+
+def context_row(tree: CountedTree, node: int) -> ContextRow:
+    function, own, cumulative = tree.function(node), tree.own.item(node), tree.cumulative.item(node)
     return ContextRow(
-        node=node,
-        parent=trie.parent(node),
-        depth=trie.depth[node],
+        node=int(node),
+        parent=tree.parent(node),
+        depth=tree.depths.item(node),
         function=function,
         name=readable(function).full,
-        callsite=trie.site(node),
-        path=trie.short_path(node),
+        callsite=tree.site(node),
+        path=tree.short_path(node),
         self=own,
         cumulative=cumulative,
-        head=trie.head[node],
-        self_share=trie.share(own),
-        cumulative_share=trie.share(cumulative),
-        preinlined=trie.is_preinlined(node),
+        head=tree.heads.item(node),
+        self_share=tree.share(own),
+        cumulative_share=tree.share(cumulative),
+        preinlined=tree.preinlined.item(node),
     )
 
 
 class Functions:
-    """Computes each kind of sum when it is first asked for."""
+    """Columns by function, which is the number of a name. Each is computed when first asked for."""
 
-    def __init__(self, trie: CountedTrie) -> None:
-        self._trie = trie
-        self._by_node = [trie.function(node) for node in range(len(trie.own))]
-        nodes = defaultdict(list)
-        for node in trie.nodes:
-            nodes[self._by_node[node]].append(node)
-        self.nodes = dict(nodes)
+    def __init__(self, tree: CountedTree) -> None:
+        self._tree, self.names = tree, tree.profile.names
+        self.contexts = np.bincount(tree.functions[ROOT + 1 :], minlength=len(self.names))
+        self.sampled = np.flatnonzero(self.contexts)
+        """Those that have a node, as opposed to mere call targets."""
 
     @cached_property
-    def own(self) -> dict[str, int]:
-        count_at = self._trie.own.__getitem__
-        return {function: sum(map(count_at, nodes)) for function, nodes in self.nodes.items()}
+    def own(self) -> Column:
+        return sums_by(self._tree.functions, self._tree.own, len(self.names))
 
     @cached_property
-    def ranked(self) -> list[str]:
-        """By self samples, then by cumulative ones."""
-        return sorted(self.nodes, key=lambda name: (-self.own[name], -self._cumulative[name], name))
+    def cumulative(self) -> Column:
+        return self._outermost_sums(self._tree.functions, len(self.names))
 
     @cached_property
-    def named(self) -> set[str]:
+    def heads(self) -> Column:
+        return sums_by(self._tree.functions, self._tree.heads, len(self.names))
+
+    @cached_property
+    def named(self) -> Indices:
         """Also the call targets that have no samples of their own."""
-        return {*self.nodes, *(callee for _, callee in self.calls)}
+        return distinct(np.append(self.sampled, self.pairs.callees))
 
-    def nodes_of(self, functions: Iterable[str]) -> set[int]:
-        return {node for function in functions for node in self.nodes.get(function, ())}
+    def spelled(self, functions: Indices) -> list[str]:
+        return list(map(self.names.__getitem__, functions.tolist()))
 
-    def row(self, function: str) -> FunctionRow:
-        trie, nodes = self._trie, self.nodes[function]
-        own, cumulative = self.own[function], self._cumulative[function]
+    def among(self, names: Iterable[str]) -> Flags:
+        """For each function, whether it has one of the names."""
+        return np.fromiter(map(set(names).__contains__, self.names), bool, len(self.names))
+
+    def nodes_of(self, names: Iterable[str]) -> Indices:
+        return np.flatnonzero(self.among(names)[self._tree.functions])
+
+    def ranked(self, functions: Indices, limit: int | None = None) -> list[int]:
+        """By self samples, then by cumulative ones, then by name."""
+        if limit is not None:
+            functions = functions[among_largest(self.own[functions], limit)]
+        columns = rows([self.own[functions], self.cumulative[functions], functions])
+        keys = sorted((-own, -below, self.names[each], each) for own, below, each in columns)
+        return [key[-1] for key in keys[:limit]]
+
+    def row(self, function: int) -> FunctionRow:
+        own, cumulative = self.own.item(function), self.cumulative.item(function)
         return FunctionRow(
-            function=function,
-            name=readable(function).full,
+            function=self.names[function],
+            name=readable(self.names[function]).full,
             self=own,
             cumulative=cumulative,
-            head=sum(trie.head[node] for node in nodes),
-            self_share=trie.share(own),
-            cumulative_share=trie.share(cumulative),
-            contexts=len(nodes),
+            head=self.heads.item(function),
+            self_share=self._tree.share(own),
+            cumulative_share=self._tree.share(cumulative),
+            contexts=self.contexts.item(function),
         )
 
     @cached_property
-    def calls(self) -> dict[tuple[str, str], tuple[int, int]]:
-        """For each caller and callee: the number of calls, and the samples below them."""
-        trie, by_node = self._trie, self._by_node
-        calls: Counter[tuple[str, str]] = Counter()
-        for caller, records in zip(by_node, trie.records, strict=True):
-            for samples in records:
-                for targets in samples.calls.values():
-                    for callee, count in targets.items():
-                        calls[caller, callee] += count
-        pairs = [(by_node[trie.parent(node)], callee) for node, callee in enumerate(by_node)]
-        below = self._outermost_sums(pairs)
-        return {pair: (calls[pair], below[pair]) for pair in (*calls, *below) if pair[0]}
+    def pairs(self) -> CallPairs:
+        tree, calls = self._tree, self._tree.profile.calls
+        calls = take_rows(calls, tree.places[calls.nodes] >= 0)
+        callers = tree.functions[np.append(tree.parents.clip(ROOT), tree.places[calls.nodes])]
+        callees = np.append(tree.functions, calls.names)
+        firsts, pairs = grouped([callers, callees])
+        counts = sums_by(pairs[tree.size :], summable(calls.counts), len(firsts))
+        below = self._outermost_sums(pairs[: tree.size], len(firsts))
+        found = CallPairs(callers[firsts], callees[firsts], counts, below)
+        return take_rows(found, found.callers != NO_NAME)
 
-    def neighbours(self, functions: Collection[str], *, callers: bool) -> list[CallRow]:
+    def neighbours(self, names: Collection[str], *, callers: bool) -> list[CallRow]:
+        pairs = self.pairs
+        ours, others = (pairs.callees, pairs.callers) if callers else (pairs.callers, pairs.callees)
+        chosen = self.among(names)[ours]
         calls: Counter[str] = Counter()
         below: Counter[str] = Counter()
-        for (caller, callee), (count, samples) in self.calls.items():
-            this, other = (callee, caller) if callers else (caller, callee)
-            if this in functions:
-                calls[other] += count
-                below[other] += samples
+        for other, count, samples in rows(column[chosen] for column in (others, *pairs[2:])):
+            calls[self.names[other]] += count
+            below[self.names[other]] += samples
+        share = self._tree.share
         return [
-            CallRow(
-                name, readable(name).full, calls[name], below[name], self._trie.share(below[name])
-            )
+            CallRow(name, readable(name).full, calls[name], below[name], share(below[name]))
             for name in sorted(calls, key=lambda name: (-below[name], -calls[name], name))
         ]
 
-    def lines(self, function: str) -> dict[int, Line]:
+    def lines(self, function: int) -> dict[int, Line]:
         """By offset. Of the blocks on one line, the hottest tells how often the line ran."""
-        trie = self._trie
         lines: dict[int, Line] = defaultdict(Line)
-        for node in self.nodes[function]:
-            for samples in trie.records[node]:
-                hottest: dict[int, int] = {}
-                for (offset, _), count in samples.body.items():
-                    hottest[offset] = max(count, hottest.get(offset, 0))
-                for offset, count in hottest.items():
-                    lines[offset].count += count
-                for (offset, _), targets in samples.calls.items():
-                    lines[offset].callees.update(targets)
-            for child in trie.graph.successors(node):
-                if trie.cumulative[child]:
-                    callees = lines[trie.callsite(child)[0]].callees
-                    callees[trie.function(child)] += trie.cumulative[child]
+        for offset, count in _rows_of(function, self._line_counts):
+            lines[offset].count += count
+        for offset, callee, count in _rows_of(function, self._line_callees):
+            lines[offset].callees[self.names[callee]] += count
         return dict(sorted(lines.items()))
 
     @cached_property
-    def _cumulative(self) -> Counter[str]:
-        return self._outermost_sums(self._by_node)
+    def _line_counts(self) -> list[Column]:
+        """Function, offset and count, for each record."""
+        tree = self._tree
+        nodes, locations, counts = take_rows(
+            tree.profile.bodies, tree.places[tree.profile.bodies.nodes] >= 0
+        )
+        keys = [tree.profile.nodes.names[nodes], nodes, offsets_of(locations)]
+        functions, _, offsets, counts = reduce_by(keys, counts, np.maximum)
+        return [functions, offsets, counts]
 
-    def _outermost_sums(self, keys: list[Key]) -> Counter[Key]:
+    @cached_property
+    def _line_callees(self) -> list[Column]:
+        """Function, offset, callee and weight: a node's call targets, and then its children."""
+        tree, calls = self._tree, self._tree.profile.calls
+        calls = take_rows(calls, tree.places[calls.nodes] >= 0)
+        ranks = sorted_ranks(self.names)[calls.names]
+        calls = take_rows(calls, ordered([calls.nodes, calls.locations, ranks]))
+        children = tree.nodes[np.asarray(tree.cumulative[ROOT + 1 :] > 0, bool)]
+        callers = np.append(tree.places[calls.nodes], tree.parents[children])
+        columns = [
+            tree.functions[callers],
+            offsets_of(np.append(calls.locations, tree.sites[children])),
+            np.append(calls.names, tree.functions[children]),
+            np.append(calls.counts, tree.cumulative[children]),
+        ]
+        order = ordered([columns[0], callers])
+        return [column[order] for column in columns]
+
+    def _outermost_sums(self, keys: Indices, size: int) -> Column:
         """Cumulative samples by each node's key, leaving out nodes below one with the same key."""
-        sums: Counter[Key] = Counter()
-        open_nodes = dict.fromkeys(keys, 0)
-        for node, entering in self._trie.visits():
-            key = keys[node]
-            if entering and not open_nodes[key]:
-                sums[key] += self._trie.cumulative[node]
-            open_nodes[key] += 1 if entering else -1
-        return sums
+        order, _, sizes = self._tree.walk
+        return sums_by(
+            np.where(outermost(order, sizes, keys), keys, -1), self._tree.cumulative, size
+        )
+
+
+def _rows_of(function: int, columns: list[Column]) -> Iterable[tuple[int, ...]]:
+    """The other columns, where the first, which is sorted, has the function."""
+    start, stop = np.searchsorted(columns[0], [function, function + 1])
+    return rows(column[start:stop] for column in columns[1:])

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from profgen.passes.trie import ROOT
-from profgen.views.analysis.counted import CountedTrie
+from profgen.model.sample import ROOT
+from profgen.views.analysis.counted import CountedTree
 
 
 class Entry(NamedTuple):
@@ -20,17 +20,21 @@ class Entry(NamedTuple):
     hidden: int = 0
 
 
-def outline(trie: CountedTrie, limit: int, max_depth: int | None = None) -> Iterator[Entry]:
+def outline(tree: CountedTree, limit: int, max_depth: int | None = None) -> Iterator[Entry]:
     """At most `limit` nodes, depth first, each one's children by falling weight."""
     shown = defaultdict(list)
-    for node in trie.heaviest(limit, max_depth):
-        shown[trie.parent(node)].append(node)
+    for node in tree.heaviest(limit, max_depth).tolist():
+        shown[tree.parent(node)].append(node)
 
     def entries_below(parent: int) -> list[Entry]:
-        children, depth = shown[parent], trie.depth[parent] + 1
-        entries = [Entry(node, depth, False, trie.cumulative[node]) for node in children]
-        if hidden := len(trie.graph[parent]) - len(children):
-            rest = trie.cumulative[parent] - trie.own[parent] - sum(e.cumulative for e in entries)
+        children, depth = shown[parent], tree.depths.item(parent) + 1
+        entries = [Entry(node, depth, False, tree.cumulative.item(node)) for node in children]
+        if hidden := len(tree.children_of(parent)) - len(children):
+            rest = (
+                tree.cumulative.item(parent)
+                - tree.own.item(parent)
+                - sum(e.cumulative for e in entries)
+            )
             entries.append(Entry(parent, depth, False, rest, hidden))
         return [*entries[:-1], *(last._replace(is_last=True) for last in entries[-1:])]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from profgen.base.arrays import distinct, exact_sum
 from profgen.model.sample import SampleProfile
 
 FLAGS = ("probe_based", "flat_contexts", "preinlined", "flow_sensitive", "md5_names", "partial")
@@ -12,7 +13,7 @@ def kind(profile: SampleProfile) -> str:
     if profile.flat_contexts:
         return f"{basis}, flat contexts"
     # No flag marks contexts that were nested without the pre-inliner, but their attributes do.
-    nested = profile.preinlined or any(samples.attributes for samples in profile.walk())
+    nested = profile.preinlined or profile.nodes.attributes.any()
     return f"{basis}, nested contexts" if nested else basis
 
 
@@ -28,8 +29,9 @@ def traits(profile: SampleProfile) -> list[str]:
 
 
 def one_line(profile: SampleProfile) -> str:
-    functions = len({samples.name for samples in profile.walk()})
-    total = sum(samples.total for samples in profile.functions.values())
+    nodes = profile.nodes
+    functions = len(distinct(nodes.names[nodes.has_record]))
+    total = exact_sum(nodes.totals[nodes.is_top])
     return f"{kind(profile)}, {counted(total, 'sample')} in {counted(functions, 'function')}"
 
 

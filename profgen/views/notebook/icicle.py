@@ -6,9 +6,9 @@ import html
 import textwrap
 from typing import Any
 
-from profgen.passes.trie import ROOT
+from profgen.model.sample import ROOT
 from profgen.views.analysis.columns import percent
-from profgen.views.analysis.counted import CountedTrie
+from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.names import clipped, readable
 from profgen.views.notebook.optional import notebook_extra
 
@@ -18,23 +18,23 @@ LABEL_WIDTH = 26
 SELF_COLORS = ((0, "#fdf0d5"), (0.4, "#f9c277"), (1, "#ec7f52"))
 
 
-def icicle_figure(trie: CountedTrie, limit: int) -> Any:
+def icicle_figure(tree: CountedTree, limit: int) -> Any:
     with notebook_extra():
         from plotly import graph_objects
 
-    nodes = [ROOT, *(node for node in trie.heaviest(limit, SHOWN_DEPTH) if trie.cumulative[node])]
+    nodes = [ROOT, *filter(tree.cumulative.item, tree.heaviest(limit, SHOWN_DEPTH).tolist())]
     chart = graph_objects.Icicle(
         ids=[str(node) for node in nodes],
-        parents=["" if node == ROOT else str(trie.parent(node)) for node in nodes],
-        values=[float(trie.cumulative[node]) for node in nodes],
-        labels=[_label(trie, node) for node in nodes],
-        hovertext=[_tooltip(trie, node) for node in nodes],
+        parents=["" if node == ROOT else str(tree.parent(node)) for node in nodes],
+        values=[float(tree.cumulative.item(node)) for node in nodes],
+        labels=[_label(tree, node) for node in nodes],
+        hovertext=[_tooltip(tree, node) for node in nodes],
         hoverinfo="text",
         hoverlabel={"align": "left"},
         branchvalues="total",
         maxdepth=LEVELS_IN_VIEW,
         marker={
-            "colors": [trie.own[node] / (trie.cumulative[node] or 1) for node in nodes],
+            "colors": [tree.own.item(node) / (tree.cumulative.item(node) or 1) for node in nodes],
             "colorscale": SELF_COLORS,
             "cmin": 0,
             "cmax": 1,
@@ -49,16 +49,16 @@ def icicle_figure(trie: CountedTrie, limit: int) -> Any:
     return graph_objects.Figure(chart, layout)
 
 
-def _label(trie: CountedTrie, node: int) -> str:
-    name = readable(trie.function(node)).brief
+def _label(tree: CountedTree, node: int) -> str:
+    name = readable(tree.function(node)).brief
     if len(name) > LABEL_WIDTH:
         name = clipped(name.rpartition("::")[2], LABEL_WIDTH)
     return _markup(name) or "all"
 
 
-def _tooltip(trie: CountedTrie, node: int) -> str:
-    name = readable(trie.function(node))
-    cumulative, own = (percent(trie.share(counts[node])) for counts in (trie.cumulative, trie.own))
+def _tooltip(tree: CountedTree, node: int) -> str:
+    name = readable(tree.function(node))
+    cumulative, own = (percent(tree.share(counts[node])) for counts in (tree.cumulative, tree.own))
     lines = [*textwrap.wrap(clipped(name.short, 180), 90), f"{cumulative} cumulative, {own} self"]
     if name.full != name.short:
         lines += textwrap.wrap(clipped(name.full, 360), 90)

@@ -6,9 +6,9 @@ import html
 from collections.abc import Sequence
 from itertools import pairwise
 
-from profgen.passes.trie import ROOT
+from profgen.model.sample import ROOT
 from profgen.views.analysis.columns import Cells, percent
-from profgen.views.analysis.counted import CountedTrie
+from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.names import clipped, readable
 from profgen.views.analysis.outline import Entry, outline
 from profgen.views.analysis.overview import counted
@@ -34,12 +34,12 @@ def table_html(cells: Sequence[Cells], footer: str) -> str:
     return _framed(f'{table}<div class="pg-note">{footer}</div>')
 
 
-def tree_html(trie: CountedTrie, title: str, subtitle: str) -> str:
-    entries = list(outline(trie, SHOWN_CONTEXTS, SHOWN_DEPTH))
-    opened = {trie.parent(node) for node in trie.heaviest(OPEN_CONTEXTS)}
+def tree_html(tree: CountedTree, title: str, subtitle: str) -> str:
+    entries = list(outline(tree, SHOWN_CONTEXTS, SHOWN_DEPTH))
+    opened = {tree.parent(node) for node in tree.heaviest(OPEN_CONTEXTS).tolist()}
     parts = []
     for entry, following in pairwise([*entries, Entry(ROOT, 1, True, 0)]):
-        row = _row(trie, entry)
+        row = _row(tree, entry)
         if following.depth > entry.depth:
             state = " open" if entry.node in opened else ""
             parts.append(f'<details{state}><summary class="pg-row">{row}</summary>')
@@ -54,20 +54,20 @@ def tree_html(trie: CountedTrie, title: str, subtitle: str) -> str:
     )
 
 
-def _row(trie: CountedTrie, entry: Entry) -> str:
+def _row(tree: CountedTree, entry: Entry) -> str:
     node, own, tooltip = entry.node, "", counted(entry.cumulative, "sample")
     if entry.hidden:
         label = f'<span class="pg-note">… {entry.hidden:,} more</span>'
     else:
-        name = readable(trie.function(node))
-        own, tooltip = percent(trie.share(trie.own[node])), f"{tooltip}: {name.full}"
-        notes = [f"at {trie.site(node)}"] * (entry.depth > 1)
-        notes += ["pre-inlined"] * trie.is_preinlined(node)
+        name = readable(tree.function(node))
+        own, tooltip = percent(tree.share(tree.own.item(node))), f"{tooltip}: {name.full}"
+        notes = [f"at {tree.site(node)}"] * (entry.depth > 1)
+        notes += ["pre-inlined"] * tree.preinlined.item(node)
         label = f'{_text(name.short)} <span class="pg-note">{", ".join(notes)}</span>'
-    bar = entry.cumulative / (trie.cumulative[ROOT] or 1)
+    bar = entry.cumulative / (tree.total or 1)
     return (
         f'<span class="pg-share" style="--bar:{bar:.1%}">'
-        f"{_text(percent(trie.share(entry.cumulative)))}</span> "
+        f"{_text(percent(tree.share(entry.cumulative)))}</span> "
         f'<span class="pg-self">{_text(own)}</span> '
         f'<span class="pg-name" style="--depth:{entry.depth - 1}" '
         f'title="{_text(tooltip, TOOLTIP_LENGTH)}">{label}</span>'

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from profgen.base.arrays import Indices, distinct, rows
 from profgen.base.printable import printable
-from profgen.model.sample import SampleProfile
-from profgen.passes.trie import ROOT
+from profgen.model.location import location_text
+from profgen.model.sample import ROOT, SampleProfile
 from profgen.views.analysis import overview
 from profgen.views.analysis.changes import Comparison
-from profgen.views.analysis.counted import CountedTrie
+from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.functions import Functions
 from profgen.views.analysis.names import clipped, hints, readable
 from profgen.views.report.page import report_page
@@ -25,28 +28,33 @@ MAX_NAME_LENGTH, MAX_LINE_LENGTH = 2000, 300
 
 def render_report(
     profile: SampleProfile,
-    trie: CountedTrie,
+    tree: CountedTree,
     title: str,
-    base: CountedTrie | None,
+    base: CountedTree | None,
     sources: Sources | None,
 ) -> bytes:
-    functions = Functions(trie)
+    functions = Functions(tree)
+    ranked, spelled = np.array(functions.ranked(functions.sampled), np.intp), functions.spelled
     numbers: dict[str, int] = defaultdict(lambda: len(numbers))  # of every function that is named
+
+    def numbered(column: Indices) -> Indices:
+        return np.fromiter(map(numbers.__getitem__, spelled(column)), np.intp)
+
+    sums = (functions.own, functions.cumulative, functions.heads, functions.contexts)
+    callers, callees, *weights = functions.pairs
     data = {
         "traits": [overview.kind(profile), *overview.traits(profile)],
         "probeBased": profile.probe_based,
-        "total": trie.whole,
-        "contextCount": len(trie.nodes),
-        "rows": [_row(functions, name, numbers) for name in functions.ranked],
-        "calls": [
-            (numbers[caller], numbers[callee], *counts)
-            for (caller, callee), counts in functions.calls.items()
-        ],
-        "sources": sources and _sources(sources, functions, numbers),
+        "total": tree.whole,
+        "contextCount": tree.size - 1,
+        "rows": list(rows([numbered(ranked), *(column[ranked] for column in sums)])),
+        "calls": list(rows([numbered(callers), numbered(callees), *weights])),
+        "sources": sources and _sources(sources, functions, ranked, numbers),
     }
-    nodes = [ROOT, *(node for node in trie.heaviest(MAX_CONTEXTS) if trie.cumulative[node])]
-    data["tree"] = _tree(trie, nodes, numbers)
-    data["base"] = base and _base(base, trie, nodes, numbers)
+    nodes = tree.heaviest(MAX_CONTEXTS)
+    nodes = np.append(ROOT, nodes[np.flatnonzero(tree.cumulative[nodes])])
+    data["tree"] = _tree(tree, nodes, numbered(tree.functions[nodes[1:]]))
+    data["base"] = base and _base(base, tree, nodes, numbers)
     real_names = sources.real_names if sources else {}
     names = [real_names.get(name, name) for name in numbers]
     hint_of = hints(names)
@@ -54,43 +62,45 @@ def render_report(
     return report_page(printable(title), data)
 
 
-def _row(functions: Functions, name: str, numbers: dict[str, int]) -> tuple[int, ...]:
-    row = functions.row(name)
-    return numbers[name], row.self, row.cumulative, row.head, row.contexts
-
-
 def _spellings(function: str) -> list[str]:
     name = readable(function)
     return [clipped(text, MAX_NAME_LENGTH) for text in (name.short, name.full, printable(function))]
 
 
-def _tree(trie: CountedTrie, nodes: list[int], numbers: dict[str, int]) -> dict[str, list[Any]]:
+def _tree(tree: CountedTree, nodes: Indices, functions: Indices) -> dict[str, list[Any]]:
     """Columns by position in `nodes`, where parents come first and siblings by falling weight."""
-    position = {node: index for index, node in enumerate(nodes)}
+    positions = np.zeros(tree.size, np.intp)
+    positions[nodes] = np.arange(len(nodes))
+    parents = tree.parents[nodes].clip(ROOT)
+    texts = {site: location_text(site) for site in distinct(tree.sites[nodes]).tolist()}
     return {
-        "parent": [position[trie.parent(node)] for node in nodes],
-        "function": [-1] + [numbers[trie.function(node)] for node in nodes[1:]],
-        "site": [trie.site(node) for node in nodes],
-        "self": [trie.own[node] for node in nodes],
-        "cumulative": [trie.cumulative[node] for node in nodes],
-        "preinlined": [int(trie.is_preinlined(node)) for node in nodes],
+        "parent": positions[parents].tolist(),
+        "function": [-1, *functions.tolist()],
+        "site": [
+            texts[site] if parent else "" for site, parent in rows([tree.sites[nodes], parents])
+        ],
+        "self": tree.own[nodes].tolist(),
+        "cumulative": tree.cumulative[nodes].tolist(),
+        "preinlined": tree.preinlined[nodes].astype(int).tolist(),
     }
 
 
 def _base(
-    base: CountedTrie, trie: CountedTrie, nodes: list[int], numbers: dict[str, int]
+    base: CountedTree, tree: CountedTree, nodes: Indices, numbers: dict[str, int]
 ) -> dict[str, Any]:
-    comparison = Comparison(base, trie)
-    twins = comparison.twins()
+    comparison = Comparison(base, tree)
+    twins = comparison.twins[nodes]
     return {
         "total": base.whole,
         "functions": [(numbers[row.function], row.base_self) for row in comparison.functions()],
-        "cumulative": [base.cumulative[twins[node]] if node in twins else 0 for node in nodes],
+        "cumulative": (base.cumulative[twins] * (twins >= 0)).tolist(),
     }
 
 
-def _sources(sources: Sources, functions: Functions, numbers: dict[str, int]) -> dict[int, Any]:
-    listings = sources.listings(functions, functions.ranked[:LISTED_FUNCTIONS])
+def _sources(
+    sources: Sources, functions: Functions, ranked: Indices, numbers: dict[str, int]
+) -> dict[int, Any]:
+    listings = sources.listings(functions, ranked[:LISTED_FUNCTIONS].tolist())
     return {numbers[name]: _listing(listing, numbers) for name, listing in listings.items()}
 
 

@@ -15,7 +15,8 @@ import numpy as np
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.base.used_files import protect
-from profgen.model.sample import MAX_OFFSET, SampleProfile, guid_text
+from profgen.model.location import MAX_OFFSET
+from profgen.model.sample import SampleProfile, guid_text
 from profgen.views.analysis.functions import Functions, Line
 from symbolizer.binary import Binary
 from symbolizer.dwarf.scopes import NO_SCOPE
@@ -60,15 +61,17 @@ class Sources:
         self.real_names = _names_by_hash(binary, owners) if profile.md5_names else {}
         """For a profile with MD5 names, the name that each stands for."""
 
-    def listings(self, functions: Functions, chosen: Collection[str]) -> dict[str, Listing]:
-        names = {self.real_names.get(function, function): function for function in chosen}
+    def listings(self, functions: Functions, chosen: Collection[int]) -> dict[str, Listing]:
+        spelled = functions.names
+        names = {self.real_names.get(spelled[each], spelled[each]): each for each in chosen}
         offsets = self._probe_offsets(names) if self._probe_based else None
         listings = {}
         for name, (path, declared) in self._binary.declarations(names).items():
             lines = functions.lines(names[name])
             if offsets is not None:
                 lines = _by_offset(lines, offsets.get(name, {}))
-            listings[names[name]] = Listing(path, _annotated(self._read(path), declared, lines))
+            text = _annotated(self._read(path), declared, lines)
+            listings[spelled[names[name]]] = Listing(path, text)
         if missing := [listing.path for listing in listings.values() if not listing.lines]:
             log.warning(
                 "no source for %d of the %d hottest functions (%s); --source-dir says where it is",
@@ -100,8 +103,7 @@ class Sources:
 
 
 def _profiled_functions(binary: Binary, profile: SampleProfile) -> list[int]:
-    known = {samples.name for samples in profile.walk()}
-    known.update(name for context in profile.functions for name, _ in context)
+    known = {profile.names[name] for name in set(profile.nodes.names[1:].tolist())}
     owners = [
         owner
         for owner, name in enumerate(binary.functions.names)

@@ -11,7 +11,7 @@ from profgen.views.analysis.columns import Cells, aligned, percent
 from profgen.views.analysis.names import readable
 
 if TYPE_CHECKING:
-    from profgen.views.analysis.counted import CountedTrie
+    from profgen.views.analysis.counted import CountedTree
 
 Line = list[tuple[str, str]]
 """Pieces of text, each with a rich style. The text is never read as markup."""
@@ -52,29 +52,28 @@ class Screen:
         if hidden > 0:
             self.say(f"… and {hidden:,} more; see --top", "dim")
 
-    def tree(self, trie: CountedTrie, limit: int) -> None:
-        # Only trees need networkx, which is slow to import.
-        from profgen.passes.trie import ROOT
+    def tree(self, tree: CountedTree, limit: int) -> None:
+        from profgen.model.sample import ROOT  # a recording is shown without these
         from profgen.views.analysis.outline import outline
 
         self.say("cumulative    self  context", "dim")
         rails: list[str] = []
         previous = ROOT
-        for entry in outline(trie, limit):
+        for entry in outline(tree, limit):
             if entry.hidden and entry.node == previous != ROOT:  # no child is shown: save a line
                 self._lines[-1].append((f"  +{entry.hidden:,}", "dim"))
                 continue
             previous = entry.node
-            own = "" if entry.hidden else percent(trie.share(trie.own[entry.node]))
-            numbers = f"{percent(trie.share(entry.cumulative)):>10}  {own:>6}  "
+            own = "" if entry.hidden else percent(tree.share(tree.own.item(entry.node)))
+            numbers = f"{percent(tree.share(entry.cumulative)):>10}  {own:>6}  "
             guide = _guide(rails, entry.depth, entry.is_last)
             line = [(numbers, "cyan"), (guide, "dim")]
             if entry.hidden:
                 line.append((f"… {entry.hidden:,} more", "dim"))
             else:
-                note = f"  at {trie.site(entry.node)}" * (entry.depth > 1)
-                note += "  pre-inlined" * trie.is_preinlined(entry.node)
-                name = self.name(trie.function(entry.node))
+                note = f"  at {tree.site(entry.node)}" * (entry.depth > 1)
+                note += "  pre-inlined" * tree.preinlined.item(entry.node)
+                name = self.name(tree.function(entry.node))
                 line += [*self._fitted(name, len(numbers + guide + note) + 6), (note, "dim")]
             self._lines.append(line)
 

@@ -1,0 +1,112 @@
+"""Finishes drafts. Every pass says where each node goes, and this adds up what meets there.
+
+Sums saturate. Of records that meet, the first gives the attributes and the checksum, and one with
+another checksum is left out with all that is inlined into it. But for those two rules, the result
+does not depend on the order of the nodes, nor on whether parts of the draft were reduced before.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from profgen.base.arrays import U64, Column, Flags, Indices, grouped, reduce_by, take_rows
+from profgen.model.location import locations_of, sort_keys
+from profgen.model.node_numbers import NodeNumbers
+from profgen.model.row_loops import sums_at
+from profgen.model.sample import NO_NODE, ROOT, Bodies, Nodes, SampleProfile, Targets
+from profgen.model.trees import stale_records, subtree_sums
+
+Counts = TypeVar("Counts", Bodies, Targets)
+
+
+class Reduction(NamedTuple):
+    profile: SampleProfile
+    places: Indices  # where each record of the draft went, or NO_NODE
+    stale: Flags  # the draft's records that were left out for their checksum
+    overflowed: Flags  # the new nodes in which a count saturated
+
+
+def reduced(draft: SampleProfile) -> SampleProfile:
+    """Nodes with the same key become one."""
+    return reduce(draft).profile
+
+
+def reduce(draft: SampleProfile) -> Reduction:
+    """`reduced`, with what happened on the way."""
+    numbers = NodeNumbers()
+    places, keys = numbers.graft(*draft.nodes.keys), numbers.columns()
+    del numbers
+    return move_records(draft, places, keys)
+
+
+def tidied(draft: SampleProfile) -> SampleProfile:
+    """`reduced`, for a draft whose nodes are distinct already and none of which is dropped."""
+    return move_records(draft, np.arange(draft.nodes.size), draft.nodes.keys).profile
+
+
+def move_records(
+    draft: SampleProfile, places: Indices, keys: tuple[Indices, U64, Indices, Flags]
+) -> Reduction:
+    """Moves each record to its place in the tree of `keys`. Nodes left without a use go."""
+    old = draft.nodes
+    places = np.where(old.has_record, places, NO_NODE)
+    stale = np.zeros(old.size, bool)
+    if old.checksums.any():
+        stale = stale_records(old.inline_parents(), places, old.checksums)
+        places[stale] = NO_NODE
+    nodes, places = _used_nodes(keys, places)
+
+    sources = np.flatnonzero(places >= 0)[::-1]  # of several assignments, the last one stays
+    nodes.has_record[places[sources]] = True
+    if old.attributes.any():
+        nodes.attributes[places[sources]] = old.attributes[sources]
+    sources = sources[old.checksums[sources] > 0]
+    nodes.checksums[places[sources]] = old.checksums[sources]
+    totals, overflowed = sums_at(places, old.totals, nodes.size)
+    heads, in_heads = sums_at(places, old.heads, nodes.size)
+    overflowed |= in_heads
+    profile = replace(
+        draft,
+        nodes=nodes._replace(totals=totals, heads=heads),
+        bodies=_moved_rows(draft.bodies, places, overflowed),
+        calls=_moved_rows(draft.calls, places, overflowed),
+        vtables=_moved_rows(draft.vtables, places, overflowed),
+    )
+    return Reduction(profile, places, stale, overflowed)
+
+
+def highest_counts(bodies: Bodies) -> Bodies:
+    """A line counts as its hottest instruction."""
+    keys = [bodies.nodes, *sort_keys(bodies.locations)]
+    nodes, offsets, discriminators, counts = reduce_by(keys, bodies.counts, np.maximum)
+    return Bodies(nodes, locations_of(offsets, discriminators), counts)
+
+
+def _used_nodes(
+    keys: tuple[Indices, U64, Indices, Flags], places: Indices
+) -> tuple[Nodes, Indices]:
+    """The nodes at and above `places`, and the places among those."""
+    parents, sites, names, inlined = keys
+    is_place = np.zeros(len(parents), bool)
+    is_place[places[places >= 0]] = is_place[ROOT] = True
+    is_used = subtree_sums(parents, is_place) > 0
+    if is_used.all():
+        return Nodes.blank(*keys), places
+    numbers = np.append(np.cumsum(is_used) - 1, NO_NODE)
+    used = numbers[parents[is_used]], sites[is_used], names[is_used], inlined[is_used]
+    return Nodes.blank(*used), numbers[places]
+
+
+def _moved_rows(table: Counts, places: Indices, overflowed: Flags) -> Counts:
+    table = table._replace(nodes=places[table.nodes])
+    if (table.nodes < 0).any():
+        table = take_rows(table, table.nodes >= 0)
+    names: tuple[Column, ...] = table[2:-1]
+    firsts, groups = grouped([table.nodes, *sort_keys(table.locations), *names])
+    counts, overflows = sums_at(groups, table.counts, len(firsts))
+    table = take_rows(table, firsts)._replace(counts=counts)
+    overflowed[table.nodes[overflows]] = True
+    return table

@@ -1,0 +1,16 @@
+from collections.abc import Iterable
+
+from profgen.base.arrays import U64, Indices
+from profgen.model.sample import Nodes
+
+class Suffixes:
+    def __init__(
+        self, nodes: Nodes, leaves: Indices, sizes: U64, ranks: U64, leaf_ranks: U64
+    ) -> None:
+        """The ranks are those of each node's caller's frame, and of its own as a leaf."""
+
+    def size(self, frames: Iterable[tuple[int, int]]) -> int:
+        """That of the longest known stack that the frames end in, or else of a related stack.
+
+        The frames are locations and names, from the leaf outwards.
+        """

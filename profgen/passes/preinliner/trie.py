@@ -1,0 +1,49 @@
+"""The context trie that the pre-inliner rearranges."""
+
+from __future__ import annotations
+
+import networkx as nx
+
+from profgen.model.sample import NO_NODE, ROOT
+
+Step = int
+"""The number of a call site together with the function called there. Siblings sort by it."""
+
+
+class ContextTrie:
+    """A tree of integer nodes under ROOT. A child is identified by its step."""
+
+    def __init__(self) -> None:
+        self.graph: nx.DiGraph[int] = nx.DiGraph()
+        self.graph.add_node(ROOT)
+        self.parents = [NO_NODE]
+        self.steps: list[Step] = [0]
+        self._nodes: dict[tuple[int, Step], int] = {}
+
+    def find(self, parent: int, step: Step) -> int | None:
+        return self._nodes.get((parent, step))
+
+    def add_child(self, parent: int, step: Step) -> int:
+        """A new node, in a place that is free."""
+        self.parents.append(parent)
+        self.steps.append(step)
+        self.attach(len(self.steps) - 1, parent, step)
+        return len(self.steps) - 1
+
+    def children(self, node: int) -> list[int]:
+        return sorted(self.graph.successors(node), key=self.steps.__getitem__)
+
+    def detach(self, node: int) -> None:
+        """Cuts `node` from its parent. Its subtree stays readable until it is removed."""
+        self.graph.remove_edge(self.parents[node], node)
+        del self._nodes[self.parents[node], self.steps[node]]
+
+    def attach(self, node: int, parent: int, step: Step) -> None:
+        """Hangs a detached subtree in a place that is free."""
+        self.parents[node], self.steps[node] = parent, step
+        self._nodes[parent, step] = node
+        self.graph.add_edge(parent, node)
+
+    def remove(self, node: int) -> None:
+        """Removes a detached node that has no children left."""
+        self.graph.remove_node(node)

@@ -1,0 +1,70 @@
+"""The table of sections of LLVM's extensible binary format."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from profgen.base.errors import DamagedFile, too_new
+from profgen.base.inflate import inflate
+from profgen.model import sample_format as layout
+from profgen.model.sample import MAX_COUNT
+from profgen.model.sample_format import Section
+from profgen.readers.sample.binary_records import SectionReader
+
+
+class SectionEntry(NamedTuple):
+    file: bytes
+    flags: int
+    offset: int
+    size: int
+
+    def has(self, flag: int) -> bool:
+        return bool(self.flags & flag)
+
+    @contextmanager
+    def opened(self) -> Iterator[SectionReader]:
+        """A fault met while it is open is given its place in the file."""
+        stored = SectionReader(memoryview(self.file)[: self.offset + self.size], self.offset)
+        if not (self.has(layout.COMPRESSED) and self.size):
+            yield stored
+            return
+        size = stored.number()
+        packed = stored.take(stored.number())
+        try:
+            yield SectionReader(inflate(packed, size))
+        except DamagedFile as damage:
+            inside = "" if damage.place is None else f"byte {damage.place} of "
+            damage.place = f"{inside}the section compressed at offset {self.offset}"
+            raise
+
+
+def list_sections(data: bytes, table: SectionReader) -> dict[int, list[SectionEntry]]:
+    """By type. Unknown types are skipped, as the format intends, unless they hold counts."""
+    sections = defaultdict(list)
+    room = len(data)
+    for _ in range(table.word()):
+        position = table.position
+        kind, flags, offset, size = (table.word() for _ in range(4))
+        room -= size
+        if offset == MAX_COUNT:
+            raise DamagedFile("the section table is blank, as when LLVM writes to a pipe", position)
+        if offset + size > len(data) or room < 0:
+            raise DamagedFile(
+                f"a section of {size} bytes at offset {offset} does not fit "
+                f"the file's {len(data)} bytes",
+                position,
+            )
+        if kind > Section.PROFILES and size:
+            raise too_new(f"counts in a section of type {kind}")
+        if kind in layout.KNOWN_FLAGS:
+            if unknown := flags & ~layout.KNOWN_FLAGS[Section(kind)]:
+                name = Section(kind).name.lower()
+                raise too_new(f"flag {unknown.bit_length() - 1} on the section of {name}")
+            sections[kind].append(SectionEntry(data, flags, offset, size))
+    for needed in (Section.SUMMARY, Section.NAMES, Section.PROFILES):
+        if needed not in sections:
+            raise DamagedFile(f"the section table lists no {needed.name.lower()}", table.position)
+    return sections

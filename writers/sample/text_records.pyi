@@ -1,0 +1,3 @@
+from writers.sample.order import FileOrder
+
+def encode_records(order: FileOrder, *, checksums: bool) -> bytes: ...

@@ -1,0 +1,106 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+"""The lines of LLVM's text format."""
+
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from profgen.base.containers cimport Vector
+from profgen.base.output cimport put, put_bytes, put_decimal, room
+from writers.sample.records cimport RecordWriter, Span
+
+
+def encode_records(order, *, bint checksums):
+    cdef TextWriter writer = TextWriter(order)
+    writer.spellings, writer.has_checksums = order.names, checksums
+    writer.path = Vector(sizeof(Py_ssize_t))
+    return writer.walk()
+
+
+cdef class TextWriter(RecordWriter):
+    cdef list spellings
+    cdef bint has_checksums
+    cdef Vector path
+
+    cdef int enter(self, Py_ssize_t node) except -1:
+        cdef Py_ssize_t row, call, depth = self.depths[node]
+        cdef Span calls
+        if depth:
+            self.put_label(depth, self.sites[node])
+            self.put_named(self.names[node], self.totals[node])
+        else:
+            self.put_header(node)
+        put(self.output, b"\n", 1)
+        for row in range(self.body_starts[node], self.body_starts[node + 1]):
+            self.put_label(depth + 1, self.locations[row])
+            put_decimal(self.output, self.counts[row])
+            calls = self.calls.at(node, self.locations[row])
+            for call in range(calls.start, calls.stop):
+                put(self.output, b" ", 1)
+                self.put_named(self.calls.names[call], self.calls.counts[call])
+            put(self.output, b"\n", 1)
+            self.put_vtables(node, self.locations[row])
+        return 0
+
+    cdef int leave(self, Py_ssize_t node, Py_ssize_t following) except -1:
+        cdef Py_ssize_t depth = self.depths[node]
+        if self.has_checksums:
+            self.put_metadata(depth + 1, b"!CFGChecksum: ", self.checksums[node])
+        if self.attributes[node]:
+            self.put_metadata(depth + 1, b"!Attributes: ", self.attributes[node])
+        # As in LLVM, a call site's vtables follow its last inlined record, even if a body record
+        # has had them already.
+        if depth and (self.depths[following] != depth or self.sites[following] != self.sites[node]):
+            self.put_vtables(self.parents[node], self.sites[node])
+        return 0
+
+    cdef int put_header(self, Py_ssize_t node) except -1:
+        cdef Py_ssize_t* nodes = self.path_to(node, self.path)
+        cdef Py_ssize_t frame
+        put(self.output, b"[", self.flat_contexts)
+        for frame in reversed(range(1, <Py_ssize_t>self.path.size)):
+            put_bytes(self.output, self.spellings[self.names[nodes[frame]]])
+            put(self.output, b":", 1)
+            self.put_location(self.sites[nodes[frame - 1]])
+            put(self.output, b" @ ", 3)
+        put_bytes(self.output, self.spellings[self.names[node]])
+        put(self.output, b"]", self.flat_contexts)
+        self.put_count(self.totals[node])
+        return self.put_count(self.heads[node])
+
+    cdef int put_vtables(self, Py_ssize_t node, uint64_t location) except -1:
+        cdef Span span = self.vtables.at(node, location)
+        cdef Py_ssize_t row
+        if span.start == span.stop:
+            return 0
+        self.put_label(self.depths[node] + 1, location)
+        put(self.output, b"vtables ", 8)
+        for row in range(span.start, span.stop):
+            self.put_named(self.vtables.names[row], self.vtables.counts[row])
+            put(self.output, b" ", 1)
+        return put(self.output, b"\n", 1)
+
+    cdef int put_metadata(self, Py_ssize_t indent, bytes key, uint64_t value) except -1:
+        memset(room(self.output, indent), ord(" "), indent)
+        put_bytes(self.output, key)
+        put_decimal(self.output, value)
+        return put(self.output, b"\n", 1)
+
+    cdef int put_label(self, Py_ssize_t indent, uint64_t location) except -1:
+        memset(room(self.output, indent), ord(" "), indent)
+        self.put_location(location)
+        return put(self.output, b": ", 2)
+
+    cdef int put_location(self, uint64_t location) except -1:
+        put_decimal(self.output, location >> 32)
+        if location & 0xFFFFFFFFU:
+            put(self.output, b".", 1)
+            put_decimal(self.output, location & 0xFFFFFFFFU)
+        return 0
+
+    cdef int put_named(self, Py_ssize_t name, uint64_t count) except -1:
+        put_bytes(self.output, self.spellings[name])
+        return self.put_count(count)
+
+    cdef int put_count(self, uint64_t count) except -1:
+        put(self.output, b":", 1)
+        return put_decimal(self.output, count)
