@@ -100,7 +100,16 @@ def _read(
         from profgen.counting.timer.flow import estimate_flow
 
         selection = selection._replace(counters=estimate_flow(selection.counters, binary))
+    elif not (selection.has_contexts or _names_all_functions(options)):
+        ranges, branches = selection.counters.ranges, selection.counters.branches
+        binary.limit_functions(ranges.firsts, ranges.seconds, branches.firsts, branches.seconds)
     return selection, Account(selection, reduction.files, binary, options)
+
+
+def _names_all_functions(options: Options) -> bool:
+    """Whether the profile may need functions that have no samples."""
+    is_asked = options.fill_zero_for_all_funcs or options.populate_profile_symbol_list
+    return is_asked or options.compiler == "gcc"
 
 
 def _from_samples(

@@ -19,7 +19,7 @@ from symbolizer.elf.debug_files import find_debug_file, has_dwarf, open_named_de
 from symbolizer.elf.file import ElfFile, Section
 from symbolizer.elf.layout import Layout, Machine, page_of
 from symbolizer.elf.symbols import Symbols, has_symbols
-from symbolizer.functions import Functions
+from symbolizer.functions import Functions, FunctionStarts
 from symbolizer.names import NO_NAMES, canonical_name
 from symbolizer.probes.sections import Probes, ProbeSections, has_probes
 
@@ -123,9 +123,14 @@ class Binary:
     def _debug_info(self) -> DebugInfo:
         return DebugInfo(self._dwarf_file, self._split_units, self._jobs)
 
-    def limit_functions(self, addresses: ArrayLike) -> None:
+    def limit_functions(self, *addresses: Addresses) -> None:
         """Lets `functions`, if not yet read, leave out all that hold none of these addresses."""
-        self._sampled = as_addresses(addresses)
+        # With probes, a function that is not listed would be made up from its symbol.
+        self._sampled = None if self.uses_probes else np.concatenate(addresses)
+
+    @property
+    def function_starts(self) -> FunctionStarts:
+        return FunctionStarts(lambda: as_addresses([]) if self.code_only else self.functions.starts)
 
     @cached_property
     def functions(self) -> Functions:

@@ -10,13 +10,23 @@ from profgen.base.arrays import Addresses, Flags, Indices, among, as_addresses
 from profgen.base.intervals import interval_at
 from symbolizer.dwarf.function_list import NamedRanges
 from symbolizer.elf.symbols import Symbols
-from symbolizer.names import SYMBOL_SUFFIXES, Derivation, canonical_name, derivation
+from symbolizer.names import COPY_SUFFIXES, SYMBOL_SUFFIXES, Derivation, canonical_name, derivation
 
 
-def _whole_original(symbol: str) -> str | None:
-    """The function of which LLVM has made this one as a copy."""
-    made = derivation(symbol)
-    return None if made.is_outlined else made.original
+class FunctionStarts:
+    """`Functions.starts`, which is listed when it is first needed, or pickled."""
+
+    def __init__(self, list_starts: Callable[[], Addresses]) -> None:
+        self._list_starts = list_starts
+        self._found: Addresses | None = None
+
+    def __call__(self) -> Addresses:
+        if self._found is None:
+            self._found = self._list_starts()
+        return self._found
+
+    def __getstate__(self) -> dict[str, Addresses]:
+        return {"_found": self()}
 
 
 class Functions:
@@ -102,7 +112,7 @@ class Functions:
         owners = self.owners[found]
         counts = any_label_counts[owners]
         counts[~counts] = [
-            self.names[owner] in (canonical_name(name), _whole_original(name))
+            name == self.names[owner] or canonical_name(name, COPY_SUFFIXES) == self.names[owner]
             for name, owner in zip(
                 self._symbols.names(labels[~counts]), owners[~counts].tolist(), strict=True
             )

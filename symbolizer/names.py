@@ -9,6 +9,8 @@ import re
 from typing import NamedTuple
 
 OPTIMIZER_SUFFIXES = (".llvm.", ".part.")
+# Copies of a whole function: for LTO, for memory profiles and for constant arguments.
+COPY_SUFFIXES = (*OPTIMIZER_SUFFIXES, ".memprof.", ".specialized.")
 COROUTINE_SUFFIXES = (".cleanup", ".destroy", ".resume")
 # What a symbol loses when it names a function of a binary with pseudo probes.
 SYMBOL_SUFFIXES = (
@@ -20,8 +22,6 @@ NO_NAMES = frozenset([None, "", "<invalid>"])
 MANGLED_PREFIXES = ("_Z", "_R")
 
 SUFFIX = re.compile(r"(\.[^.]*)(\.\d+(?![^.]))?")  # a word, and its number if it has one
-# Copies of a whole function: for LTO, for constant arguments and for memory profiles.
-NUMBERED_COPIES = (".llvm", ".part", ".specialized", ".memprof")
 
 
 class Derivation(NamedTuple):
@@ -44,7 +44,7 @@ def derivation(name: str, producer: str = "clang") -> Derivation:
         if word in COROUTINE_SUFFIXES or word == ".noalloc":
             is_coroutine_part |= word != ".noalloc"
             follows_number = bool(number)
-        elif word in NUMBERED_COPIES and number:
+        elif word + "." in COPY_SUFFIXES and number:
             follows_number = False
         elif word[1:].isdigit() and suffix.end() < len(name):
             follows_number = True

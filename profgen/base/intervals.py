@@ -24,6 +24,14 @@ def covered(size: int, firsts: Indices, stops: Indices) -> Flags:
     return np.cumsum(steps[:-1], dtype=np.int32) > 0
 
 
+def union(starts: Addresses, ends: Addresses) -> tuple[Addresses, Addresses]:
+    """What the intervals cover, as ascending ones that do not touch."""
+    wide = starts < ends
+    starts, ends = np.sort(starts[wide]), np.sort(ends[wide])
+    joined = np.flatnonzero(starts[1:] <= ends[:-1])
+    return np.delete(starts, joined + 1), np.delete(ends, joined)
+
+
 class IntervalMap(NamedTuple):
     """Half-open intervals, ascending by start, each with an owner."""
 

@@ -31,7 +31,7 @@ cdef struct Holder:
 
 
 cdef class InstructionIndex:
-    cdef object code
+    cdef object code, list_function_starts  # the second is None once it has been called
     cdef list decoded
     cdef const uint64_t[::1] starts, ends, function_starts
     cdef SymbolCode* symbols
@@ -43,6 +43,7 @@ cdef class InstructionIndex:
     cdef int find(self, uint64_t address, Position* position) except -1 nogil
     cdef int move(self, Position* position, int direction) except -1 nogil
     cdef uint64_t address_at(self, Position position) noexcept nogil
+    cdef int load_function_starts(self) except -1 with gil
     cdef bint starts_function(self, uint64_t address) noexcept nogil
     cdef int kind(self, uint64_t address) except -1 nogil
     cdef int find_holder(self, uint64_t address, Holder* holder) except -1 nogil

@@ -1,9 +1,11 @@
 import threading
 
-from profgen.base.arrays import U64
 from symbolizer.code.code_map import CodeMap
+from symbolizer.functions import FunctionStarts
 
 decoding_lock: threading.Lock
 
 class InstructionIndex:
-    def __init__(self, code: CodeMap, function_starts: U64, is_patched: bool) -> None: ...
+    def __init__(
+        self, code: CodeMap, function_starts: FunctionStarts, is_patched: bool
+    ) -> None: ...

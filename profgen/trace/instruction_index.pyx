@@ -33,7 +33,7 @@ cdef class InstructionIndex:
     def __cinit__(self, code, function_starts, bint is_patched):
         self.code, self.is_patched = code, is_patched
         self.starts, self.ends = code.bounds
-        self.function_starts = function_starts
+        self.list_function_starts = function_starts
         self.decoded = []
         self.kinds, self.callers, self.frame_edges = HashMap(), HashMap(), HashMap()
         cdef int64_t count = self.starts.shape[0]
@@ -83,6 +83,12 @@ cdef class InstructionIndex:
 
     cdef uint64_t address_at(self, Position position) noexcept nogil:
         return self.symbols[position.symbol].addresses[position.index]
+
+    cdef int load_function_starts(self) except -1 with gil:
+        with decoding_lock:
+            self.function_starts = self.list_function_starts()
+        self.list_function_starts = None
+        return 0
 
     cdef bint starts_function(self, uint64_t address) noexcept nogil:
         cdef int64_t size = self.function_starts.shape[0]
@@ -140,6 +146,8 @@ cdef class InstructionIndex:
         cdef int kind
         cdef bint edge
         if not known:
+            if self.list_function_starts is not None:
+                self.load_function_starts()
             kind = self.find(address, &position)
             before = position
             edge = is_instruction(kind) and (

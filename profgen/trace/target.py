@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from profgen.base.arrays import U64
 from symbolizer.binary import Binary
 from symbolizer.code.code_map import CodeMap
 from symbolizer.elf.layout import Layout
+from symbolizer.functions import FunctionStarts
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Target:
     layout: Layout
     real_path: str
     code: CodeMap
-    function_starts: U64
+    function_starts: FunctionStarts  # only call stacks need them
     uses_probes: bool
     # Code layout needs other counts than a profile: branches that leave the binary too, no call
     # stacks, and as a range's context the one branch that led to it, as if that were a call.
@@ -25,9 +25,5 @@ class Target:
     @classmethod
     def of(cls, binary: Binary) -> Target:
         real_path = os.path.realpath(binary.path)
-        if binary.code_only:
-            no_starts = binary.code.bounds[0][:0]
-            return cls(binary.layout, real_path, binary.code, no_starts, binary.uses_probes, True)
-        return cls(
-            binary.layout, real_path, binary.code, binary.functions.starts, binary.uses_probes
-        )
+        starts, for_layout = binary.function_starts, binary.code_only
+        return cls(binary.layout, real_path, binary.code, starts, binary.uses_probes, for_layout)

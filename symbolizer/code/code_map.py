@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from profgen.base.arrays import Addresses, Bytes, as_addresses, groups
-from profgen.base.intervals import covered, interval_at
+from profgen.base.intervals import covered, interval_at, union
 from symbolizer.code.kinds import Kind
 from symbolizer.elf.layout import Machine
 
@@ -76,8 +76,7 @@ class CodeMap:
 
     def instructions(self, starts: ArrayLike, ends: ArrayLike) -> Instructions:
         """Every instruction that starts in any of the half-open ranges, once."""
-        starts, ends = as_addresses(starts), as_addresses(ends)
-        starts, ends = starts[starts < ends], ends[starts < ends]
+        starts, ends = union(as_addresses(starts), as_addresses(ends))
         touched = covered(
             len(self._section_numbers),
             np.searchsorted(self.bounds[1], starts, side="right"),

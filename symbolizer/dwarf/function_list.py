@@ -44,7 +44,8 @@ class FunctionLister:
         Functions with one name are one function, wherever they are. The symbol table tells where
         the others may be. Where it cannot, or where little would be saved, all units are read.
         """
-        debug_info, addresses = self._debug_info, np.sort(addresses)
+        debug_info, addresses = self._debug_info, distinct(addresses)
+        addresses = addresses[addresses >= self._lowest_address]
         numbers = debug_info.units_covering(addresses)
         # With code from address 0, even discarded functions count, which have no symbols.
         if 2 * len(numbers) > len(debug_info.units) or not self._lowest_address:

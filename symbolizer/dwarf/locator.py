@@ -6,7 +6,6 @@ the frames and numbers the scopes, unit by unit in file order, so no result depe
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +77,6 @@ class Locator:
         self._scopes = scopes
         self._name_from_symbol = name_from_symbol
         self._known: dict[int, _KnownUnit] = {}
-        self._plain_names: dict[str | None, int] = {}  # those that a profile has unchanged
         self._cut_frames = 0
         self._renamed_functions = 0
         self._shadowing_units: set[int] = set()
@@ -127,13 +125,13 @@ class Locator:
     def _keep(self, known: _KnownUnit, unit: Unit, new_frames: _NamedFrames) -> None:
         """Gives each frame the name under which the compiler will look for its samples."""
         frames, origins, names, lines = new_frames
-        numbers = np.fromiter(map(self._plain_names.get, names, repeat(NO_NAME)), np.int32)
         stands_alone = np.zeros(len(names), np.uint8)
         original_lines = None
-        for at in np.flatnonzero(numbers == NO_NAME).tolist():
+        unusual = [at for at, name in enumerate(names) if name in NO_NAMES or "." in (name or "")]
+        for at in unusual:
             name = names[at]
             if name is None or name in NO_NAMES:
-                numbers[at] = self._replace_name(*origins[at].tolist()[1:])
+                names[at] = self._replace_name(*origins[at].tolist()[1:])
                 continue
             original, is_coroutine_part, is_outlined = derivation(name, unit.producer)
             if is_outlined and not lines[at]:
@@ -144,22 +142,22 @@ class Locator:
             elif is_outlined:
                 original = name
             # A coroutine is resumed indirectly: no call could claim samples nested at this place.
-            stands_alone[at] = is_coroutine_part
-            numbers[at] = number = self._scopes.name_number(original)
-            if "." not in name or derivation(name).original == name:
-                self._plain_names[name] = number
+            names[at], stands_alone[at] = original, is_coroutine_part
+        numbers = np.full(len(names), NO_NAME, np.int32)
+        is_named = np.fromiter(map(bool, names), np.bool_, len(names))
+        numbers[is_named] = self._scopes.name_numbers(list(filter(None, names)))
         known.inline_map.keep(frames, numbers, lines, stands_alone, self._scopes.table)
         known.origins.append(origins["offset"].copy())
 
-    def _replace_name(self, start: int, is_outermost: int, instances: int) -> int:
+    def _replace_name(self, start: int, is_outermost: int, instances: int) -> str | None:
         if not is_outermost:
             self._cut_frames += instances
         elif start >= self._code_start:
             if name := self._name_from_symbol(start):
                 self._renamed_functions += 1
-                return self._scopes.name_number(name)
+                return name
             self._cut_frames += 1
-        return NO_NAME
+        return None
 
     def warnings(self) -> Iterator[str]:
         outcomes = {

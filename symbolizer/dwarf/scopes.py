@@ -1,5 +1,6 @@
 """Inline stacks, as chains of numbered scopes."""
 
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -43,11 +44,13 @@ class Scopes:
         self._name_numbers: dict[str, int] = {}
         self._lists: tuple[list[int], list[str], list[int], list[int]] = [], [], [], []
 
-    def name_number(self, name: str) -> int:
-        number = self._name_numbers.setdefault(name, len(self.distinct_names))
-        if number == len(self.distinct_names):
-            self.distinct_names.append(name)
-        return number
+    def name_numbers(self, names: list[str]) -> NDArray[np.int32]:
+        """Their indices in `distinct_names`, which takes in the new ones."""
+        numbers = self._name_numbers
+        found = [numbers.setdefault(name, len(numbers)) for name in names]
+        added = list(islice(reversed(numbers), len(numbers) - len(self.distinct_names)))
+        self.distinct_names += reversed(added)
+        return np.array(found, np.int32)
 
     def columns(self, first: int = 0) -> ScopeColumns:
         rows = self.table.rows(first)

@@ -8,8 +8,6 @@ afterwards, so threads may read units side by side, and follow references from o
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memset
 
-from sys import intern
-
 import numpy as np
 
 from profgen.base.containers cimport append, contents, insert, lookup
@@ -80,14 +78,14 @@ cdef class Sections:
         return table_over(abbreviations, attributes, encoding)
 
     cdef str name_at(self, Cursor place):
-        """Interned, or None. Units share their strings, so each is decoded only once."""
+        """None without a name. Units share their strings, so each is decoded only once."""
         if place.data == NULL:
             return None
         cdef uint64_t key = <uint64_t>(place.data + place.position)
         cdef uint64_t number = lookup(self.name_numbers, key, 0)
         if not number:
             try:
-                self.names.append(intern(string_at(place, place.position)))
+                self.names.append(string_at(place, place.position))
             except DamagedFile:
                 return None
             number = len(self.names)

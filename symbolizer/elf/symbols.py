@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from profgen.base.arrays import Addresses, Flags, Indices, Rows, among, as_addresses, groups
 from profgen.base.intervals import IntervalMap
-from symbolizer.elf.file import EXTENDED_NUMBER, ElfFile, Section, name_at
+from profgen.base.names import decode_name, name_bytes
+from symbolizer.elf.file import EXTENDED_NUMBER, ElfFile, Section
 from symbolizer.names import MANGLED_PREFIXES
 
 SYMBOL = np.dtype(
@@ -58,7 +59,9 @@ class Symbols:
     def __init__(self, elf: ElfFile) -> None:
         self._sections = elf.sections
         link = _table(elf, "SHT_SYMTAB")[1]
-        self._strings = bytes(elf.contents(elf.sections[link])) if link < len(elf.sections) else b""
+        strings = elf.contents(elf.sections[link]) if link < len(elf.sections) else b""
+        # A character for each byte, so that offsets hold, and an ASCII name is a mere slice.
+        self._strings = str(strings, "latin-1") + "\0"
         rows, numbers = _read_rows(elf)
         defined = (numbers > 0) & (numbers < len(elf.sections))
         self._section_numbers = numbers[defined]
@@ -69,7 +72,10 @@ class Symbols:
 
     def names(self, indices: Indices) -> list[str]:
         """A section's own symbol goes by the section's name."""
-        names = [name_at(self._strings, offset) for offset in self._name_offsets[indices].tolist()]
+        strings, find = self._strings, self._strings.find
+        names = [strings[at : find("\0", at)] for at in self._name_offsets[indices].tolist()]
+        if not strings.isascii():
+            names = [decode_name(name.encode("latin-1")) for name in names]
         for at in np.flatnonzero(self._types[indices] == STT_SECTION):
             names[at] = names[at] or self.section(indices[at]).name
         return names
@@ -91,7 +97,7 @@ class Symbols:
 
     def find(self, name: str) -> list[int]:
         """The symbols of that name."""
-        wanted = name.encode("utf-8", "surrogateescape") + b"\0"
+        wanted = name_bytes(name).decode("latin-1") + "\0"
         offsets = [self._strings.find(wanted)]
         while offsets[-1] >= 0:
             offsets.append(self._strings.find(wanted, offsets[-1] + 1))

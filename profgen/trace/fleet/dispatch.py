@@ -27,6 +27,7 @@ def read_on_workers(
     cores: int,
 ) -> Generator[Result, None, None]:
     """Yields each source's number with its result, in the order in which they finish."""
+    target.function_starts()  # here, or each worker would list them anew
     run = worker.Run(os.urandom(16).hex(), target, options)
     if executor is not None:
         worker.install(run)  # for an executor of threads
