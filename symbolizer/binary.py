@@ -1,13 +1,13 @@
 """The package's face: one executable or shared library, with its debug info."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import Addresses, Indices, as_addresses, distinct
+from profgen.base.arrays import Addresses, Flags, Indices, as_addresses, distinct
 from profgen.base.errors import ProfgenError
 from symbolizer.code.code_map import CodeMap, CodeSection
 from symbolizer.dwarf.debug_info import DebugInfo
@@ -159,6 +159,17 @@ class Binary:
         A stack ends before its outermost nameless frame, at the call site that leads into it.
         """
         return self._locator.locate(as_addresses(addresses))
+
+    def are_coroutines(self, names: Sequence[str]) -> Flags:
+        """The compiler never inlines one by its profile, so its samples belong under no caller."""
+        found = {
+            made.original for made in self.functions.derived.values() if made.is_coroutine_part
+        }
+        if "_locator" in vars(self):
+            found |= self._locator.coroutines
+        if not found:
+            return np.zeros(len(names), np.bool_)
+        return np.fromiter(map(found.__contains__, names), np.bool_, len(names))
 
     def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
         """Source file and line of those functions, inlined or not, for which DWARF has them."""

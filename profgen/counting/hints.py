@@ -37,6 +37,12 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
             f"{shared} name(s) stand for several functions: "
             "build with clang's -funique-internal-linkage-names"
         )
+    tops = (profile.names[name] for name in profile.nodes.names[profile.nodes.is_top].tolist())
+    if dotted := sum(name.startswith("_ZN") and ".." in name for name in tops):
+        hints.append(
+            f"{dotted} name(s) have dots, at which the compiler stops reading them: "
+            "build with rustc's -Csymbol-mangling-version=v0"
+        )
     stacks = tally.count(Outcome.STACKED)
     if stacks >= MIN_STACKS and tally.callerless > MAX_CALLERLESS_SHARE * stacks:
         hints.append("call stacks have no callers: build with -fno-omit-frame-pointer")

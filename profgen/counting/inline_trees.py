@@ -37,7 +37,7 @@ def scope_tree(binary: Binary, *, raw: bool = False) -> SampleProfile:
 
 def probe_tree(probes: Probes, *, whole: bool = False) -> SampleProfile:
     """Call site 0 means unknown. Unless `whole`, all outside it is lost, as in llvm-profgen."""
-    parents, sites = np.array(probes.parents, np.intp), locations_of(np.array(probes.callsites))
+    parents, sites = probes.parents, locations_of(probes.callsites)
     names, numbers = numbered_after([""], probes.names)
     return _tree(names, parents if whole else np.where(sites, parents, -1), sites, numbers)
 

@@ -77,6 +77,7 @@ class Locator:
         self._scopes = scopes
         self._name_from_symbol = name_from_symbol
         self._known: dict[int, _KnownUnit] = {}
+        self.coroutines: set[str] = set()  # those whose parts have been met
         self._cut_frames = 0
         self._renamed_functions = 0
         self._shadowing_units: set[int] = set()
@@ -141,8 +142,11 @@ class Locator:
                 original = original if lines[at] else name
             elif is_outlined:
                 original = name
-            # A coroutine is resumed indirectly: no call could claim samples nested at this place.
-            names[at], stands_alone[at] = original, is_coroutine_part
+            names[at] = original
+            if is_coroutine_part:
+                # It is resumed indirectly: no call could claim samples nested at this place.
+                stands_alone[at] = True
+                self.coroutines.add(original)
         numbers = np.full(len(names), NO_NAME, np.int32)
         is_named = np.fromiter(map(bool, names), np.bool_, len(names))
         numbers[is_named] = self._scopes.name_numbers(list(filter(None, names)))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import Addresses, Flags, Indices, Rows, among, as_addresses
+from profgen.base.arrays import U64, Addresses, Flags, Indices, Rows, among, as_addresses
 from profgen.base.errors import DamagedFile, reading
 from profgen.base.names import decode_name, guid
 from symbolizer.elf.file import ElfFile
@@ -46,14 +46,14 @@ class Probes:
     is_call: Flags
     records: NDArray[np.int32]
 
-    parents: list[int]  # -1 at the top level
-    callsites: list[int]  # the call's probe index in the parent
+    parents: Indices  # -1 at the top level
+    callsites: NDArray[np.uint32]  # the call's probe index in the parent
     names: list[str]
-    checksums: list[int]
+    checksums: U64
 
     def top_level(self, record: int) -> int:
         while self.parents[record] >= 0:
-            record = self.parents[record]
+            record = int(self.parents[record])
         return record
 
 
@@ -107,8 +107,8 @@ class ProbeSections:
             choices[choices < 0] = self._descriptors_of_originals(records[choices < 0], symbols)
             records, probes, choices = self._without_undescribed(records, probes, choices)
         unique, choices = np.unique(choices, return_inverse=True)
-        described = self._describe(self._descriptors[unique])
-        chosen = [described[choice] for choice in choices.tolist()]
+        described = self._descriptors[unique]
+        names = [name for _, name, _ in self._describe(described)]
         order = np.argsort(probes["address"], kind="stable")
         types = probes["type"][order]
         return Probes(
@@ -118,10 +118,10 @@ class ProbeSections:
             types=types,
             is_call=types != PROBE_TYPES.index("Block"),
             records=probes["record"][order],
-            parents=records["parent"].tolist(),
-            callsites=records["callsite"].tolist(),
-            names=[name for _, name, _ in chosen],
-            checksums=[checksum for _, _, checksum in chosen],
+            parents=records["parent"].astype(np.intp),
+            callsites=records["callsite"].copy(),
+            names=np.array(names, object)[choices].tolist(),
+            checksums=described["checksum"][choices],
         )
 
     def _descriptors_of(self, guids: Addresses) -> Indices:

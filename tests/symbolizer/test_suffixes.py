@@ -17,6 +17,7 @@ FLAGS = "-O2 -gline-tables-only -fdebug-info-for-profiling -fno-unroll-loops"
 PROBES = "-fpseudo-probe-for-profiling"
 UNIQUE = "-funique-internal-linkage-names"
 CFI = "-flto -fsanitize=cfi-icall -fno-sanitize-ignorelist"
+UNSTABLE = {**os.environ, "RUSTC_BOOTSTRAP": "1"}
 COROUTINE, COPIES = ["coroutine.cpp"], ["copies.c", "elsewhere.c"]
 SPECIALIZE = "-mllvm -force-specialization -mllvm -funcspec-min-function-size=1"
 SPLIT = "-mllvm -hot-cold-split -mllvm -enable-partial-inlining"
@@ -102,19 +103,34 @@ def test_clang_applies_the_samples(case, tmp_path):
     assert hot_lines_without_samples(compiler, source, profile_of(app)) == set()
 
 
+@pytest.mark.parametrize("case", ["coroutine", "coroutine-probes"])
+def test_call_stacks_do_not_nest_a_coroutine_in_its_resumer(case, tmp_path):
+    compiler, source, app = built(case, tmp_path)
+    assert hot_lines_without_samples(compiler, source, profile_of(app, "-g")) == set()
+
+
 def test_calls_of_specialized_copies_count(tmp_path):
     text = profile_of(built("specialized", tmp_path)[2]).read_text()
     heads = dict(re.findall(r"^(\w+):\d+:(\d+)$", text, re.MULTILINE))
     assert int(heads["apply"]) == pytest.approx(2 * int(heads["check"]), rel=0.2)
 
 
+def test_legacy_rust_names_get_a_hint(tmp_path, caplog):
+    flags = "-O -g -Zunstable-options -Csymbol-mangling-version=legacy"
+    run(
+        tool("rustc"), *flags.split(), PROGRAMS / "generic.rs", "-o", tmp_path / "app", env=UNSTABLE
+    )
+    with caplog.at_level("INFO", "profgen"):
+        profile_of(tmp_path / "app")
+    assert "-Csymbol-mangling-version=v0" in caplog.text
+
+
 def test_rustc_applies_the_samples(tmp_path):
     flags = "-O -Cdebuginfo=1 -Zdebug-info-for-profiling -Csymbol-mangling-version=v0"
     rustc = [tool("rustc"), *flags.split(), PROGRAMS / "generic.rs"]
-    unstable = {**os.environ, "RUSTC_BOOTSTRAP": "1"}
-    run(*rustc, "-Ccodegen-units=4", "-o", tmp_path / "app", env=unstable)
+    run(*rustc, "-Ccodegen-units=4", "-o", tmp_path / "app", env=UNSTABLE)
     profile = profile_of(tmp_path / "app")
-    code = run(*rustc, f"-Zprofile-sample-use={profile}", "--emit=llvm-ir", "-o-", env=unstable)
+    code = run(*rustc, f"-Zprofile-sample-use={profile}", "--emit=llvm-ir", "-o-", env=UNSTABLE)
     for name in ("plain", "next"):
         (counts,) = re.findall(rf"^define .*generic.*\d{name}\(.* !prof (!\d+)", code, re.MULTILINE)
         assert re.search(

@@ -50,6 +50,7 @@ def key_by_lines(counters: Counters, binary: Binary, options: Options) -> LineKe
     tree, contexts = scope_tree(binary), np.full(len(stacks), ROOT)
     numbers, contexts[is_known] = contexts_of(
         *(stacks[is_known], instances[is_known], calls, tree.nodes),
+        is_cut=binary.are_coroutines(tree.names)[tree.nodes.names],
         max_period=options.compress_recursion,
         max_depth=options.csprof_max_context_depth,
     )

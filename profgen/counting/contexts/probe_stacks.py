@@ -46,12 +46,13 @@ def probe_contexts(
     outer, stacks = chained(lengths)
     sources = call_probes_at(addresses, probes)
     callers = instances_of(np.append(probes.records, -1)[sources])
+    is_cut = np.append(False, (probes.parents >= 0) | binary.are_coroutines(probes.names))
     return contexts_of(
         stacks[choices],
         instances_of(probes.records[found]),
         Calls(outer, callers, locations_of(np.append(probes.indices, 0)[sources])),
         tree,
-        is_cut=(np.array([-1, *probes.parents]) >= 0) & ~tree.inlined,
+        is_cut=is_cut & ~tree.inlined,
         max_period=options.compress_recursion,
         max_depth=options.csprof_max_context_depth,
     )

@@ -46,7 +46,7 @@ def count_probe_contexts(
     nodes = Nodes.blank(*numbers.columns())
     del numbers, keys, indices
     owners, callers = contexts[: len(blocks)], contexts[len(blocks) :]
-    is_inlined = (np.array(probes.parents, np.intp) >= 0)[probes.records]
+    is_inlined = (probes.parents >= 0)[probes.records]
     is_entry = probes.indices[blocks] == ENTRY_PROBE
     nodes.has_record[contexts] = True
     nodes.attributes[contexts[is_inlined[found]]] = WAS_INLINED
