@@ -1,18 +1,27 @@
-"""One ELF file: its headers, and its sections' contents with every size checked."""
+"""One ELF file: its headers, and its sections' contents with every size checked.
 
+pyelftools' ELFFile reads what only a program has: its segments and notes. The table of sections is
+read with pyelftools' structs alone, since .dwo files come in thousands and need no more than that.
+"""
+
+import io
 import mmap
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from elftools.elf.constants import P_FLAGS, SH_FLAGS
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import NoteSection
 from elftools.elf.structs import ELFStructs
 
 from profgen.base.arrays import Bytes
-from profgen.base.errors import ProfgenError, reading
+from profgen.base.errors import DamagedFile, ProfgenError, reading
 from profgen.base.names import decode_name
+from profgen.base.printable import printable
 from profgen.base.threads import map_in_threads
 from profgen.base.used_files import protect
 from symbolizer.elf.compressed import decompress
@@ -22,7 +31,7 @@ from symbolizer.elf.layout import Segment
 SMALLEST_MAPPED_FILE = 1 << 22
 USUAL_COMPRESSION_RATIO = 4
 EXTENDED_NUMBER = 0xFFFF
-NT_GNU_BUILD_ID = 3
+BUILD_ID_NOTE = ("GNU", "NT_GNU_BUILD_ID")
 
 
 class Section(NamedTuple):
@@ -33,7 +42,6 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
-    alignment: int
 
     @property
     def has_contents(self) -> bool:
@@ -60,7 +68,7 @@ def name_at(table: bytes, offset: int) -> str:
 
 @cache
 def _structs() -> Any:
-    # ELFFile would build these anew for each file, and import all of pyelftools' DWARF parser.
+    # ELFFile builds these anew for each file.
     structs = ELFStructs(little_endian=True, elfclass=64)
     structs.create_basic_structs()
     structs.create_advanced_structs()
@@ -141,7 +149,6 @@ class ElfFile:
             offset=row.sh_offset,
             size=row.sh_size,
             link=row.sh_link,
-            alignment=row.sh_addralign,
         )
         if section.has_contents:
             self._slice(section.offset, section.size, f"section {name!r}")
@@ -149,12 +156,21 @@ class ElfFile:
             raise ProfgenError(f"{self.path}: damaged address of section {name!r}; rebuild it")
         return section
 
+    @contextmanager
+    def _opened(self, part: str) -> Iterator[ELFFile]:
+        """pyelftools meets damage with exceptions of any type."""
+        data = self.data.obj
+        stream: Any = data if isinstance(data, mmap.mmap) else io.BytesIO(data)
+        with reading(self.path, part):
+            try:
+                yield ELFFile(stream)
+            except Exception as error:
+                raise DamagedFile(printable(str(error)[:80] or type(error).__name__)) from error
+
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
-        header = self._header
-        rows = self._parse(
-            _structs().Elf_Phdr, header.e_phoff, header.e_phnum, "the program headers"
-        )
+        with self._opened("headers") as elf:
+            rows = [segment.header for segment in elf.iter_segments("PT_LOAD")]
         return tuple(
             Segment(
                 row.p_vaddr,
@@ -164,7 +180,6 @@ class ElfFile:
                 bool(row.p_flags & P_FLAGS.PF_X),
             )
             for row in rows
-            if row.p_type == "PT_LOAD"
         )
 
     def named(self, name: str) -> list[Section]:
@@ -206,20 +221,12 @@ class ElfFile:
 
     @cached_property
     def build_id(self) -> str:
-        for section in self.sections:
-            if section.type == "SHT_NOTE":
-                for owner, kind, value in _notes(self.contents(section), section.alignment):
-                    if owner == b"GNU\0" and kind == NT_GNU_BUILD_ID:
-                        return value.hex()
-        return ""
-
-
-def _notes(data: Bytes, alignment: int) -> Iterator[tuple[Bytes, int, Bytes]]:
-    step = 8 if alignment == 8 else 4
-    position = 0
-    while position + 12 <= len(data):
-        owner_size, value_size, kind = memoryview(data[position : position + 12]).cast("I")
-        owner = position + 12
-        value = owner + owner_size + -(owner + owner_size) % step
-        yield data[owner : owner + owner_size], kind, data[value : value + value_size]
-        position = value + value_size + -value_size % step
+        with self._opened("notes") as elf:
+            numbers = [at for at, each in enumerate(self.sections) if each.type == "SHT_NOTE"]
+            notes = (
+                note
+                for at in numbers
+                for note in cast(NoteSection, elf.get_section(at)).iter_notes()
+            )
+            found = (note for note in notes if (note.n_name, note.n_type) == BUILD_ID_NOTE)
+            return next((str(note.n_desc) for note in found), "")

@@ -2,12 +2,12 @@
 
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from profgen.base.errors import ProfgenError
 from symbolizer.binary import Binary
@@ -100,6 +100,7 @@ def test_a_pipe_is_not_waited_for(tmp_path):
     [
         ("clang", ".debug_info", 4, b"\x09", "has DWARF version 9"),
         ("clang", ".debug_info", 0, uint(1 << 30, 4), "ends too early"),
+        ("gcc", ".note.gnu.build-id", 12, b"GNU!", "damaged notes"),
         ("clang", ".debug_line", 4, b"\x09", "damaged line table"),
         ("clang-lto", ".debug_info", 8, uint(1 << 60, 8), "claim to hold"),
         ("clang-lto", ".debug_info", 8, uint(9, 8), "does not unpack to the 9 bytes"),
@@ -116,17 +117,16 @@ def test_damaged_sections(tmp_path, variant, section, offset, damage, cause):
 
 
 @pytest.mark.parametrize("variant", ["gcc", "clang-aarch64"])
-def test_layout_agrees_with_pyelftools(variant):
+def test_layout_agrees_with_readelf(variant):
     layout = fixture(variant).layout
-    with open(layout.path, "rb") as file:
-        oracle = ELFFile(file)
-        note = next(oracle.get_section_by_name(".note.gnu.build-id").iter_notes())
-        loads = list(oracle.iter_segments("PT_LOAD"))
-    fields = ("p_vaddr", "p_offset", "p_filesz", "p_memsz")
+    listing = run(tool("readelf"), "--wide", "--segments", "--notes", layout.path)
+    loads = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) (\w+) ..(.)", listing)
     segments = [
-        Segment(*(load[key] for key in fields), bool(load["p_flags"] & 1)) for load in loads
+        Segment(*(int(field, 16) for field in (address, offset, *sizes)), flag == "E")
+        for offset, address, *sizes, flag in loads
     ]
-    assert (layout.build_id, list(layout.segments)) == (note["n_desc"], segments)
+    assert [layout.build_id] == re.findall(r"Build ID: (\w+)", listing)
+    assert list(layout.segments) == segments
     assert layout.preferred_base == next(s.address for s in segments if s.executable) & ~0xFFF
     assert layout.first_loadable_address == segments[0].address & ~0xFFF
     assert layout.machine == ("x86_64" if variant == "gcc" else "aarch64")
@@ -141,8 +141,9 @@ def test_workers_need_neither_pyelftools_nor_capstone_to_start():
 
 
 def test_large_files_are_mapped(monkeypatch):
-    expected = stacks(fixture("clang-lto"))
+    expected, layout = stacks(fixture("clang-lto")), fixture("gcc").layout
     monkeypatch.setattr(elf, "SMALLEST_MAPPED_FILE", 1)
+    assert fixture("gcc").layout == layout
     assert stacks(fixture("clang-lto")) == expected
 
 
