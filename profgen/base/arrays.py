@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -147,17 +146,14 @@ def starts_of(numbers: Indices, size: int) -> Indices:
 
 def numbered(items: Sequence[Item]) -> tuple[list[Item], Indices]:
     """The distinct items in the order of first appearance, and for each item which it is."""
-    found = list(dict.fromkeys(items))
-    if len(found) == len(items):
-        return found, np.arange(len(items))
-    return numbered_after(found, items)
+    return numbered_after([], items)
 
 
 def numbered_after(known: list[Item], items: Sequence[Item]) -> tuple[list[Item], Indices]:
     """As `numbered`, but the list starts with the distinct items that are `known`."""
-    found = list(dict.fromkeys(chain(known, items)))
-    numbers = dict(zip(found, range(len(found)), strict=True))
-    return found, np.fromiter(map(numbers.__getitem__, items), np.intp, len(items))
+    numbers = dict(zip(known, range(len(known)), strict=True))
+    found = np.array([numbers.setdefault(item, len(numbers)) for item in items], np.intp)
+    return list(numbers), found
 
 
 def sorted_ranks(items: Sequence[str] | Sequence[bytes] | Sequence[int]) -> Indices:

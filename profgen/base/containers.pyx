@@ -4,8 +4,21 @@
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdlib cimport calloc, free, realloc
+from posix.mman cimport MADV_HUGEPAGE, madvise
 
 import numpy as np
+
+
+cdef enum:
+    PAGE = 4096
+    LARGE = 4 << 20
+
+
+cdef void prefer_huge_pages(void* data, uint64_t size) noexcept nogil:
+    """As numpy does for its arrays: faults and misses of small pages cost more than the work."""
+    cdef uint64_t before = <uint64_t>data % PAGE
+    if size >= LARGE:
+        madvise(<char*>data - before, before + size, MADV_HUGEPAGE)
 
 
 cdef class HashMap:
@@ -23,6 +36,7 @@ cdef class HashMap:
         cdef uint64_t index
         if slots == NULL:
             raise MemoryError
+        prefer_huge_pages(slots, capacity * sizeof(Slot))
         for index in range(self.mask + 1 if self.size else 0):
             old = self.slots + index
             if old.value:
@@ -63,6 +77,7 @@ cdef class Vector:
         cdef char* data = <char*>realloc(self.data, capacity * self.item_size)
         if data == NULL:
             raise MemoryError
+        prefer_huge_pages(data, capacity * self.item_size)
         self.data = data
         self.capacity = capacity
         return 0

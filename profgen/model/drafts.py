@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from profgen.base.arrays import (
     Indices,
     expand,
     join_rows,
-    numbered,
+    numbered_after,
     starts_of,
     take_rows,
 )
@@ -87,9 +87,10 @@ def joined(profiles: Sequence[SampleProfile]) -> SampleProfile:
     at the sum of the sizes before it.
     """
     if any(profile.names is not profiles[0].names for profile in profiles):
-        names, numbers = numbered(list(chain.from_iterable(each.names for each in profiles)))
-        parts = np.split(numbers, np.cumsum([len(each.names) for each in profiles])[:-1])
-        profiles = [renamed(each, names, part) for each, part in zip(profiles, parts, strict=True)]
+        first, *others = profiles
+        names, numbers = numbered_after(first.names, [n for each in others for n in each.names])
+        parts = np.split(numbers, np.cumsum([len(each.names) for each in others])[:-1])
+        profiles = [replace(first, names=names), *map(renamed, others, repeat(names), parts)]
     sizes = [each.nodes.size for each in profiles]
     starts = np.cumsum(sizes) - sizes
     nodes = join_rows(*(each.nodes for each in profiles))

@@ -1,4 +1,4 @@
-from libc.stdint cimport uint64_t
+from libc.stdint cimport uint32_t, uint64_t
 
 from profgen.base.containers cimport HashMap, Vector
 
@@ -15,8 +15,13 @@ cdef struct Key:
     uint64_t inlined
 
 
+cdef struct Family:
+    uint32_t children, youngest, elder  # how many it has, its last child, the sibling before it
+
+
 cdef class NodeNumbers:
-    cdef HashMap numbers
-    cdef Vector keys
+    cdef Vector keys, families
+    cdef HashMap numbers  # of the children in large families
     cdef Py_ssize_t find(self, Key key) noexcept
     cdef Py_ssize_t number(self, Key key) except -1
+    cdef Py_ssize_t add(self, Key key) except -1

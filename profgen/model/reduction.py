@@ -12,10 +12,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from profgen.base.arrays import U64, Column, Flags, Indices, grouped, reduce_by, take_rows
-from profgen.model.location import locations_of, sort_keys
+from profgen.base.arrays import U64, Flags, Indices
 from profgen.model.node_numbers import NodeNumbers
 from profgen.model.row_loops import sums_at
+from profgen.model.row_reduction import reduce_rows
 from profgen.model.sample import NO_NODE, ROOT, Bodies, Nodes, SampleProfile, Targets
 from profgen.model.trees import stale_records, subtree_sums
 
@@ -80,9 +80,8 @@ def move_records(
 
 def highest_counts(bodies: Bodies) -> Bodies:
     """A line counts as its hottest instruction."""
-    keys = [bodies.nodes, *sort_keys(bodies.locations)]
-    nodes, offsets, discriminators, counts = reduce_by(keys, bodies.counts, np.maximum)
-    return Bodies(nodes, locations_of(offsets, discriminators), counts)
+    nodes = np.arange(bodies.nodes.max(initial=ROOT) + 1)
+    return Bodies(*reduce_rows(bodies, nodes, np.zeros(len(nodes), bool), highest=True))
 
 
 def _used_nodes(
@@ -101,12 +100,4 @@ def _used_nodes(
 
 
 def _moved_rows(table: Counts, places: Indices, overflowed: Flags) -> Counts:
-    table = table._replace(nodes=places[table.nodes])
-    if (table.nodes < 0).any():
-        table = take_rows(table, table.nodes >= 0)
-    names: tuple[Column, ...] = table[2:-1]
-    firsts, groups = grouped([table.nodes, *sort_keys(table.locations), *names])
-    counts, overflows = sums_at(groups, table.counts, len(firsts))
-    table = take_rows(table, firsts)._replace(counts=counts)
-    overflowed[table.nodes[overflows]] = True
-    return table
+    return type(table)(*reduce_rows(table, places, overflowed, highest=False))

@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import Column, Indices, ordered, starts_of
+from profgen.base.arrays import U64, Indices, starts_of
+from profgen.model.row_reduction import reduce_rows
+from profgen.model.sample import Targets
 from profgen.model.trees import path_sums, subtree_sums
 
 
 def depths_of(parents: Indices) -> Indices:
     """0 for a node without a parent."""
     return path_sums(parents, parents >= 0)
+
+
+def youngest_first(size: int) -> U64:
+    """Ranks that reverse the order of siblings."""
+    return ~np.arange(size, dtype=np.uint64)
 
 
 class Children(NamedTuple):
@@ -23,11 +29,12 @@ class Children(NamedTuple):
     starts: Indices
 
     @classmethod
-    def of(cls, parents: Indices, keys: Sequence[Column] = ()) -> Children:
-        """Siblings go by `keys`, and then by number."""
-        has_parent = parents >= 0
-        nodes = ordered([parents, *keys])[len(parents) - np.count_nonzero(has_parent) :]
-        return cls(nodes, starts_of(parents[has_parent], len(parents)))
+    def of(cls, parents: Indices, ranks: U64 | None = None, ties: Indices | int = 0) -> Children:
+        """Siblings go by `ranks`, then by `ties`, which are below 2^31, and then by number."""
+        numbers, unused = np.arange(len(parents)), np.zeros(len(parents), np.uint64)
+        rows = Targets(numbers, unused if ranks is None else ranks, ties << 32 | numbers, unused)
+        owners, _, children, _ = reduce_rows(rows, parents, unused > 0, highest=True)
+        return cls(children & 0xFFFFFFFF, starts_of(owners, len(parents)))
 
 
 class DepthFirst(NamedTuple):
@@ -38,10 +45,10 @@ class DepthFirst(NamedTuple):
     sizes: Indices  # of each node's subtree
 
     @classmethod
-    def of(cls, parents: Indices, keys: Sequence[Column] = ()) -> DepthFirst:
-        """Siblings go by `keys`, and then by number."""
+    def of(cls, parents: Indices, ranks: U64 | None = None, ties: Indices | int = 0) -> DepthFirst:
+        """Siblings go as in Children."""
         sizes = subtree_sums(parents, np.ones(len(parents), bool)).view(np.intp)
-        children, starts = Children.of(parents, keys)
+        children, starts = Children.of(parents, ranks, ties)
         before = np.append(0, np.cumsum(sizes[children]))
         steps = np.zeros(len(parents), np.intp)  # from the parent: past it and the elder siblings
         steps[children] = 1 + before[:-1] - before[starts[parents[children]]]

@@ -10,7 +10,7 @@ from profgen.base.arrays import Indices, join_rows, ordered, sorted_ranks
 from profgen.model.drafts import at_top_level, with_nodes
 from profgen.model.reduction import reduce, reduced
 from profgen.model.sample import Bodies, SampleProfile, Targets
-from profgen.model.walks import DepthFirst
+from profgen.model.walks import DepthFirst, youngest_first
 from profgen.passes.entries import FirstLines, entry_counts
 from profgen.passes.inlined_calls import exchange_totals
 
@@ -48,8 +48,8 @@ def _with_calls_of_inlined(profile: SampleProfile) -> SampleProfile:
 
 def _keep_metadata(profile: SampleProfile, flat: SampleProfile, places: Indices) -> None:
     """A function takes its first checksum, and the attributes of its first record with samples."""
-    nodes, numbers = profile.nodes, np.arange(profile.nodes.size)
-    walk = DepthFirst.of(nodes.parents, [np.where(nodes.inlined, -numbers, numbers)]).order[1:]
+    nodes = profile.nodes
+    walk = DepthFirst.of(nodes.parents, youngest_first(nodes.size) * nodes.inlined).order[1:]
     flat.nodes.attributes[places[walk]] = nodes.attributes[walk]
     for column, has_it in (("checksums", nodes.checksums), ("attributes", nodes.totals)):
         sources = walk[has_it[walk] > 0][::-1]  # of several assignments, the last one stays

@@ -22,7 +22,7 @@ def nest(profile: SampleProfile, *, duplicate_into_base: bool = False) -> Sample
     """
     nodes = profile.nodes
     ranks = sibling_ranks(nodes.sites, guids_of(profile.names)[nodes.names])
-    callees_first = DepthFirst.of(nodes.parents, [~ranks]).order[::-1]
+    callees_first = DepthFirst.of(nodes.parents, ~ranks).order[::-1]
     contexts = callees_first[nodes.is_top[callees_first]]
     has_caller = nodes.has_record[nodes.parents[contexts]]
     nested = _inlined(profile, contexts[has_caller])

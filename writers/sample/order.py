@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from profgen.base.arrays import Indices, ordered, sorted_ranks, starts_of, take_rows
+from profgen.base.arrays import Indices, expand, ordered, starts_of, take_rows
 from profgen.base.errors import ProfgenError
 from profgen.base.names import decode_name, name_bytes
 from profgen.model.drafts import renamed
@@ -19,13 +19,14 @@ class FileOrder:
     def __init__(self, profile: SampleProfile, *, vtables: bool, by_name: bool = False) -> None:
         """The hottest top-level record and call target come first, unless `by_name`."""
         _check_keys(profile)
-        self.names, ranks = _name_table(profile, vtables)
+        self.names, numbers = _name_table(profile, vtables)
         """The names in use, sorted. The columns below index these."""
-        profile = renamed(profile, profile.names, ranks)
+        profile = renamed(profile, profile.names, numbers)
         self.nodes = nodes = profile.nodes
         self.flat_contexts = profile.flat_contexts
 
-        walk = DepthFirst.of(nodes.parents, [*sort_keys(nodes.sites), nodes.names]).order
+        ranks = nodes.sites | ~nodes.inlined * np.uint64(1 << 63)  # inlined before called
+        walk, positions, _ = DepthFirst.of(nodes.parents, ranks, nodes.names)
         self.contexts = walk[nodes.is_top[walk]]
         """The top-level records, by context."""
         self.tops = self.contexts
@@ -36,10 +37,8 @@ class FileOrder:
         """How the binary formats refer to a record: by its name, or by its context."""
         if profile.flat_contexts:
             self.keys[self.contexts] = np.arange(len(self.contexts))
-        turns = np.zeros(nodes.size, np.intp)
-        turns[self.tops] = np.arange(len(self.tops))
-        walk = walk[nodes.has_record[walk]]
-        self.records = walk[ordered([turns[nodes.tops()[walk]]])]
+        starts, sizes = positions[self.tops], np.bincount(nodes.tops())[self.tops]
+        self.records = walk[expand(starts, starts + sizes)[1]]
         """Each of `tops`, followed depth first by what is inlined into it."""
         self.depths = depths_of(nodes.inline_parents())
         self.inlinee_counts = np.bincount(nodes.parents[nodes.inlined], minlength=nodes.size)
@@ -63,16 +62,17 @@ def _name_table(profile: SampleProfile, vtables: bool) -> tuple[list[bytes], Ind
     is_used[profile.nodes.names[ROOT + 1 :]] = is_used[profile.calls.names] = True
     is_used[profile.vtables.names] |= vtables
     used = np.flatnonzero(is_used)
-    spellings = _checked([name_bytes(profile.names[name]) for name in used.tolist()])
+    spellings = _checked(list(map(name_bytes, map(profile.names.__getitem__, used.tolist()))))
     keys: list[bytes] | list[int] = spellings
     if profile.md5_names:
         for name in map(decode_name, spellings):
             if not is_guid_text(name):
                 raise ProfgenError(f"the name {name!r} stands among MD5 names; hash it as well")
         keys = list(map(int, spellings))  # LLVM compares hashes by their value
+    order = sorted(range(len(keys)), key=keys.__getitem__)
     ranks = np.zeros(len(profile.names), np.intp)
-    ranks[used] = sorted_ranks(keys)
-    return [spellings[index] for index in np.argsort(ranks[used]).tolist()], ranks
+    ranks[used[order]] = np.arange(len(order))
+    return list(map(spellings.__getitem__, order)), ranks
 
 
 def _checked(names: list[bytes]) -> list[bytes]:

@@ -52,7 +52,7 @@ class UnfoldingTrie(ContextTrie):
         contexts, firsts = self.profile.nodes, FirstLines.of(self.profile)
         steps = self._number_steps(contexts)
         self._members = Members(
-            contexts, Children.of(contexts.parents, [steps]), steps, firsts, calls
+            contexts, Children.of(contexts.parents, ties=steps), steps, firsts, calls
         )
         self._members.place([ROOT], ROOT)
         self._node_of, self._parent_of = self._members.nodes.data, contexts.parents.data

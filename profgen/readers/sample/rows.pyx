@@ -28,8 +28,9 @@ cdef class ProfileRows(NodeNumbers):
         return 0
 
     def draft(self, names, **traits):
+        """Ends the reading."""
         self.record(0)
-        self.numbers.clear()
+        self.numbers = self.families = None
         exists, totals, heads, checksums, attributes = self.records.columns()
         nodes = Nodes(*self.columns(), exists.astype(bool), totals, heads, checksums, attributes)
         owners, locations, counts = self.bodies.columns()

@@ -1,16 +1,17 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """LLVM's text format. A Cursor stands for a piece of a line."""
 
+from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport UINT64_MAX, uint8_t, uint64_t
+from libc.string cimport memcpy
 
-from profgen.base.containers cimport Vector, append
+from profgen.base.containers cimport HashMap, Vector, append, insert, lookup
 from profgen.base.cursor cimport Cursor, cursor_over, remaining
 from profgen.base.text_lines cimport TextLines, find_byte, lines_of, next_line, starts_with
 from profgen.model.node_numbers cimport NO_LOCATION, ROOT, Key
 from profgen.readers.sample.rows cimport Body, ProfileRows, Target, is_location
 
 from profgen.base.errors import DamagedFile
-from profgen.base.names import decode_name
 from profgen.model.sample import SHOULD_BE_INLINED, is_guid_text
 
 cdef enum:
@@ -27,7 +28,7 @@ def read_text(const uint8_t[::1] data):
     except DamagedFile as damage:
         damage.place = f"line {lines.number}"
         raise
-    names = list(map(decode_name, reader.names))
+    names = reader.spelled_names()
     return reader.draft(
         names,
         probe_based=reader.probe_based,
@@ -38,13 +39,16 @@ def read_text(const uint8_t[::1] data):
 
 
 cdef class TextReader(ProfileRows):
-    cdef dict names
+    cdef Vector names  # where each first stood in the text
+    cdef HashMap name_numbers  # one too high, by fingerprint
     cdef Vector open_nodes  # the function, and the inlined records around the current line
     cdef uint64_t closed_depth  # of the record that a `!` line has just closed
     cdef bint probe_based, flat_contexts, preinlined
 
     def __init__(self):
-        self.names, self.open_nodes = {b"": 0}, Vector(sizeof(Py_ssize_t))
+        self.names, self.name_numbers = Vector(sizeof(Cursor)), HashMap()
+        self.open_nodes = Vector(sizeof(Py_ssize_t))
+        self.name(Cursor(b"", 0, 0))
 
     cdef int read_line(self, Cursor line) except -1:
         cdef uint64_t depth = skip_blanks(&line)
@@ -161,11 +165,40 @@ cdef class TextReader(ProfileRows):
         return 0
 
     cdef Py_ssize_t name(self, Cursor text) except -1:
-        cdef bytes spelling = text.data[text.position : text.end]
-        number = self.names.get(spelling)
-        if number is None:
-            number = self.names[spelling] = len(self.names)
-        return number
+        cdef uint64_t[2] key
+        fingerprint(text, key)
+        cdef uint64_t number = lookup(self.name_numbers, key[0], key[1])
+        if not number:
+            (<Cursor*>append(self.names))[0] = text
+            number = self.names.size
+            insert(self.name_numbers, key[0], key[1], number)
+        return number - 1
+
+    cdef list spelled_names(self):
+        cdef uint64_t number
+        return [decoded((<Cursor*>self.names.data)[number]) for number in range(self.names.size)]
+
+
+cdef void fingerprint(Cursor text, uint64_t* key) noexcept:
+    """128 bits that stand for a name. LLVM tells names apart by 64."""
+    cdef uint64_t word, one = remaining(&text), other = 0
+    while remaining(&text):
+        word = 0
+        if remaining(&text) >= 8:
+            memcpy(&word, text.data + text.position, 8)
+        else:
+            memcpy(&word, text.data + text.position, remaining(&text))
+        one = (one ^ word) * 0x9E3779B97F4A7C15ULL
+        one ^= one >> 29
+        other = (other + one + (word >> 32)) * 0xD6E8FEB86659FD93ULL
+        other ^= other >> 32
+        text.position += min(remaining(&text), 8)
+    key[0], key[1] = one, other
+
+
+cdef str decoded(Cursor text):
+    cdef const char* start = <const char*>text.data + text.position
+    return PyUnicode_DecodeUTF8(start, remaining(&text), "surrogateescape")
 
 
 cdef uint64_t skip_blanks(Cursor* text) noexcept:
@@ -260,5 +293,5 @@ cdef uint64_t read_location(Cursor text) except 0xFFFFFFFFFFFFFFFF:
 
 
 cdef str quoted(Cursor text):
-    cdef str shown = decode_name(text.data[text.position : text.end])
+    cdef str shown = decoded(text)
     return repr(shown if len(shown) <= QUOTED_LENGTH else shown[:QUOTED_LENGTH] + "...")

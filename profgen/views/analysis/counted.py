@@ -13,7 +13,7 @@ from profgen.model.node_numbers import NodeNumbers
 from profgen.model.row_loops import sums_at
 from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, SampleProfile
 from profgen.model.trees import nearest_marked, path_sums, subtree_sums
-from profgen.model.walks import Children, DepthFirst, depths_of
+from profgen.model.walks import Children, DepthFirst, depths_of, youngest_first
 from profgen.views.analysis.exact import largest, summable, sums_by
 from profgen.views.analysis.names import readable
 
@@ -41,7 +41,7 @@ class CountedTree:
         if not nodes.inlined.any():
             return tree
         # Users see these numbers. The calls inlined into a record are numbered together.
-        visits = DepthFirst.of(nodes.parents, [~tree.places]).positions[nodes.parents]
+        visits = DepthFirst.of(nodes.parents, youngest_first(nodes.size)).positions[nodes.parents]
         order = ordered([nodes.tops(), (visits + 1) * nodes.inlined])
         places = np.empty(nodes.size, np.intp)
         places[order] = tree.places
