@@ -204,5 +204,6 @@ def test_real_recordings_agree_with_perf_script(tmp_path, busy, flags):
     native = generate_from(tmp_path, path.read_bytes(), busy)
     places = run(perf, "script", "-i", path, "-G", "-F", "ip,sym,dso").splitlines()
     own = [place for place in places if str(busy) in place and not re.search("@plt|unknown", place)]
-    assert native.run_summary["used"] == len(own)
+    # .plt counts as outside the binary, and perf takes its first stub for the end of _init.
+    assert 0 <= len(own) - native.run_summary["used"] <= sum(" _init " in place for place in own)
     assert text_of(native) == profile_of(tmp_path, text, busy)

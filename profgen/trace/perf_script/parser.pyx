@@ -54,6 +54,7 @@ cdef class ScriptParser:
     cdef Columns header
     cdef int32_t header_event
     cdef bint has_header, frames_tabbed
+    cdef bint ends_inlined  # whether the last frame is of an inlined function
     cdef int64_t lone_number  # the only waiting frame, read as the task that it may be
     cdef uint64_t weight, header_line
 
@@ -212,6 +213,9 @@ cdef class ScriptParser:
             return self.drop_misspelled(&columns)
         if columns.ip_is_first:
             return self.add_frame(&columns, end)
+        if self.frames_tabbed and first == start + 2:  # the source line of the last frame
+            self.ends_inlined |= find_text(first, end, b" (inlined)") != NULL
+            return 0
         if self.frames_tabbed:  # one of perf's messages, in the middle of a stack
             return self.unreadable(self.line)
         if not columns.has_ip and find_text(first, end, b"DEFERRED CALLCHAIN [") != NULL:
@@ -272,13 +276,16 @@ cdef class ScriptParser:
                 return self.refuse("a call stack has more than 1,000,000 frames")
             self.flush()
 
+        # perf prints an address once for each function that is inlined there. If the symbol of the
+        # outermost has a suffix, it calls that one inlined too.
+        if self.frames.size and self.ends_inlined:
+            self.frames.size -= (<Frame*>self.frames.data)[self.frames.size - 1].address == columns.ip
         cdef int32_t file = UNKNOWN
         cdef Text opening, suffix
         while is_blank((end - 1)[0]):
             end -= 1
+        self.ends_inlined = end - columns.ip_end >= 10 and memcmp(end - 10, b" (inlined)", 10) == 0
         if (end - 1)[0] == b")":
-            if end - columns.ip_end >= 10 and memcmp(end - 10, b" (inlined)", 10) == 0:
-                return 0  # the same address follows, with the function that holds it
             opening = find_text(columns.ip_end, end, b" (/")
             if opening == NULL:
                 opening = find_text(columns.ip_end, end, b" ([")

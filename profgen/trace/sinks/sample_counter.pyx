@@ -6,7 +6,7 @@ A recording has few distinct legs, so each is examined once, and then costs one 
 """
 
 cimport cython
-from libc.stdint cimport uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from profgen.base.containers cimport (
@@ -25,7 +25,7 @@ cdef enum:
 
 cdef enum:
     FIRST_SLOT_BITS = 8
-    SLOTS_PER_LEG = 8  # at least; a collision costs a mispredicted jump
+    SLOTS_PER_LEG = 4  # at least; a collision costs a mispredicted jump
     IS_INSIDE = 1  # the low bit of a slot: an end of the branch is an instruction
 
 cdef uint64_t NOT_LOOKED_UP = 0xFFFFFFFFFFFFFFFF
@@ -54,11 +54,21 @@ cdef struct Caller:
     uint64_t address
 
 
-cdef inline uint64_t hash_of(uint64_t source, uint64_t target, uint64_t next_source) noexcept nogil:
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+
+
+cdef inline uint64_t hash_of(Branch branch, uint64_t next_source) noexcept nogil:
     return (
-        source * 0x9E3779B97F4A7C15ULL
-        + target * 0xD6E8FEB86659FD93ULL
+        branch.source * 0x9E3779B97F4A7C15ULL
+        + branch.target * 0xD6E8FEB86659FD93ULL
         + next_source * 0xC2B2AE3D27D4EB4FULL
+    )
+
+
+cdef inline bint is_leg(const Leg* leg, Branch branch, uint64_t next_source) noexcept nogil:
+    return not (
+        leg.source ^ branch.source | leg.target ^ branch.target | leg.next_source ^ next_source
     )
 
 
@@ -75,14 +85,15 @@ cdef class SampleCounter:
     cdef HashMap context_numbers, stacked_counts, hits
     cdef uint64_t outcomes[NO_ADDRESS + 1]
     cdef uint64_t stray_hits, callerless
-    # The current sample: its legs, newest first; its calls, innermost first; the unwound stack.
-    cdef Vector path, calls, callers
+    # The current sample.
+    cdef Vector selected, path  # its branches and its legs, newest first
+    cdef Vector calls, callers  # its calls, innermost first; the stack while it is unwound
 
     def __init__(self, InstructionIndex index not None, bint ignore_stacks, bint for_layout):
         self.index, self.ignore_stacks, self.for_layout = index, ignore_stacks, for_layout
         self.legs, self.facts, self.slots = Vector(sizeof(Leg)), Vector(sizeof(Facts)), Vector(4)
         self.contexts, self.callers = Vector(sizeof(Caller)), Vector(sizeof(Caller))
-        self.path, self.calls = Vector(4), Vector(8)
+        self.selected, self.path, self.calls = Vector(sizeof(Branch)), Vector(4), Vector(8)
         self.context_numbers, self.stacked_counts, self.hits = HashMap(), HashMap(), HashMap()
         for table in (self.legs, self.facts, self.contexts, self.contexts):
             append_zeroed(table)
@@ -156,44 +167,61 @@ cdef class SampleCounter:
 
     cdef int read_path(self, const Sample* sample, const Branch* branches) except -1 nogil:
         """Fills `path` with the legs that touch the binary, and returns whether there are any."""
-        cdef uint64_t bias = sample.bias, low = self.index.low, span = self.index.span
-        cdef uint64_t source, target, next_source = EXTERNAL, place, size = 0
-        cdef uint32_t* path = <uint32_t*>reserve(self.path, sample.branch_count)
-        cdef const Branch* end = branches + sample.branch_count
+        cdef uint64_t index, size = 0, next_source = EXTERNAL
+        cdef uint64_t count = self.select_branches(sample, branches)
+        cdef const Branch* selected = <Branch*>self.selected.data
+        cdef uint32_t* path = <uint32_t*>reserve(self.path, count)
         cdef const uint32_t* slots = <uint32_t*>self.slots.data
         cdef Leg* legs = <Leg*>self.legs.data
-        cdef Leg* leg
+        cdef const Leg* leg
         cdef int shift = 64 - self.slot_bits
         cdef uint32_t slot
-        while branches < end:
-            source, target = branches.source - bias, branches.target - bias
-            branches += 1
-            if source - low >= span:
-                if target - low >= span:
+        # The first probes have a loop of their own, so that their cache misses overlap.
+        for index in range(count):
+            path[index] = slots[hash_of(selected[index], next_source) >> shift]
+            prefetch(legs + (path[index] >> 1))
+            next_source = selected[index].source
+        next_source = EXTERNAL
+        for index in range(count):
+            slot = path[index]
+            leg = legs + (slot >> 1)
+            if not (slot & IS_INSIDE and is_leg(leg, selected[index], next_source)):
+                slot = self.find_leg(selected[index], next_source)
+                legs = <Leg*>self.legs.data
+                if not slot & IS_INSIDE:
+                    legs[slot >> 1].flat_count += sample.weight
                     continue
-                source = EXTERNAL
-            elif target - low >= span:
-                target = EXTERNAL
-            place = hash_of(source, target, next_source) >> shift
-            while True:
-                slot = slots[place]
-                leg = legs + (slot >> 1)
-                if not slot:
-                    slot = self.add_leg(source, target, next_source)
-                    slots, legs = <uint32_t*>self.slots.data, <Leg*>self.legs.data
-                    shift = 64 - self.slot_bits
-                    break
-                if not leg.source ^ source | leg.target ^ target | leg.next_source ^ next_source:
-                    break
-                place = (place + 1) & (self.slots.size - 1)
-            if slot & IS_INSIDE:
-                path[size] = slot >> 1
-                size += 1
-                next_source = source
-            else:
-                legs[slot >> 1].flat_count += sample.weight
+            path[size] = slot >> 1
+            size += 1
+            next_source = selected[index].source
         self.path.size = size
         return size > 0
+
+    cdef inline int64_t select_branches(
+        self, const Sample* sample, const Branch* branches
+    ) except -1 nogil:
+        """Fills `selected` with the branches that have an end near the binary's code."""
+        cdef uint64_t bias = sample.bias, low = self.index.low, span = self.index.span
+        cdef uint64_t index, source, target, count = 0
+        cdef Branch* selected = <Branch*>reserve(self.selected, sample.branch_count)
+        cdef uint64_t has_source, has_target
+        for index in range(sample.branch_count):  # without jumps, which could not be predicted
+            source, target = branches[index].source - bias, branches[index].target - bias
+            has_source, has_target = source - low < span, target - low < span
+            selected[count].source = EXTERNAL + (source - EXTERNAL & -has_source)
+            selected[count].target = EXTERNAL + (target - EXTERNAL & -has_target)
+            count += has_source | has_target
+        return count
+
+    cdef uint32_t find_leg(self, Branch branch, uint64_t next_source) except 0 nogil:
+        """The leg's slot. A new leg is added."""
+        cdef const uint32_t* slots = <uint32_t*>self.slots.data
+        cdef uint64_t place = hash_of(branch, next_source) >> (64 - self.slot_bits)
+        while slots[place]:
+            if is_leg(<Leg*>self.legs.data + (slots[place] >> 1), branch, next_source):
+                return slots[place]
+            place = (place + 1) & (self.slots.size - 1)
+        return self.add_leg(branch.source, branch.target, next_source)
 
     cdef uint32_t add_leg(
         self, uint64_t source, uint64_t target, uint64_t next_source
@@ -209,7 +237,7 @@ cdef class SampleCounter:
         cdef const Leg* leg = <Leg*>self.legs.data + number
         cdef const Facts* facts = <Facts*>self.facts.data + number
         cdef uint32_t* slots = <uint32_t*>self.slots.data
-        cdef uint64_t place = hash_of(leg.source, leg.target, leg.next_source)
+        cdef uint64_t place = hash_of(Branch(leg.source, leg.target), leg.next_source)
         place >>= 64 - self.slot_bits
         while slots[place]:
             place = (place + 1) & (self.slots.size - 1)
