@@ -149,6 +149,10 @@ class Account:
                 return "no input could be used; see the warnings"
             if tally.count(Outcome.DAMAGED) == tally.samples:
                 return "no samples; record the program while it is busy, and for longer"
+            if self._options.event and tally.count(Outcome.OTHER_EVENT) == tally.samples:
+                present = ", ".join(sorted({event for event, _ in tally.outcomes if event}))
+                remedy = f"it has {present}" if present else "add `event` to `perf script -F`"
+                return f"no samples of the event {self._options.event}; {remedy}"
             is_filtered = self._options.pid is not None
             remedy = "check --pid" if is_filtered else "see what `profgen show` finds in it"
             return f"no usable samples in {binary.path}: {self._describe_samples()}; {remedy}"

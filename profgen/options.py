@@ -41,7 +41,7 @@ class Options:
     )
 
     pid: int | None = _option(None, RECORDINGS, "use only this process", least=-1)
-    event: str | None = _option(None, RECORDINGS, "use only this perf event")
+    event: str | None = _option(None, RECORDINGS, "use only these perf events, as in a,b")
     kernel: bool = _option(False, RECORDINGS, "the binary is vmlinux")
     mapping_name: str | None = _option(None, RECORDINGS, "the binary's name or path when recorded")
     allow_mismatch: bool = _option(False, RECORDINGS, "accept a binary that seems another build")
@@ -52,7 +52,7 @@ class Options:
     failure_mode: FailureMode = _option(
         "any", RECORDINGS, "fail if any input is bad, if all are, or warn", choices=FAILURE_MODES
     )
-    jobs: int | None = _option(None, RECORDINGS, "processes that read (all cores)", least=1)
+    jobs: int | None = _option(None, RECORDINGS, "cores to use (all)", least=1)
     scheduler: str | None = _option(None, RECORDINGS, "address of a Dask cluster to read on")
     show_mmap_events: bool = _option(False, RECORDINGS, "print each mapping")
     show_detailed_warning: bool = _option(False, RECORDINGS, "list each address that does not fit")

@@ -18,6 +18,7 @@ WEIGHT, IDENTIFIER = 1 << 14, 1 << 16
 USUAL = IP | TID | TIME | PERIOD | BRANCH_STACK
 ANY_BRANCH, HW_INDEX = 1 << 3, 1 << 17
 USER_CONTEXT = 2**64 - 512
+PREDICTED = 2  # the flags of a branch, unless it has its own as a third number
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def counter_values(read_format):
 def sample_record(sample, event, time):
     identifier = words(100 + sample.event)
     index = words(5) if event.branch_filter & HW_INDEX else b""
-    entries = b"".join(words(source, target, 2) for source, target in sample.branches)
+    entries = b"".join(words(*(*branch, PREDICTED)[:3]) for branch in sample.branches)
     parts = [
         (IDENTIFIER, identifier),
         (IP, words(sample.ip)),
@@ -119,9 +120,10 @@ def compressed(data, kind):
     return b"".join(record(kind, words(len(p)) + p + bytes(-len(p) % 8)) for p in pieces)
 
 
-def build_id_records(build_ids):
+def build_id_records(build_ids, mode=2):
+    """The mode is the processor's: 1 for the kernel, and 2 for programs."""
     return b"".join(
-        record(67, struct.pack("<i20sB3x", -1, raw, len(raw)) + padded(path), misc=1 << 15)
+        record(67, struct.pack("<i20sB3x", -1, raw, len(raw)) + padded(path), 1 << 15 | mode)
         for path, raw in ((path, bytes.fromhex(text)) for path, text in build_ids.items())
     )
 

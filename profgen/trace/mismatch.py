@@ -60,7 +60,12 @@ def check_recording(
     binary = findings.binary_map.matcher.layout.path
     if not tally.samples:
         return _check_empty(name, tally)
-    _check_samples(name, tally, options)
+    if tally.count(Outcome.NO_ADDRESS) == tally.samples:
+        raise ProfgenError(
+            f"{name}: the samples have no addresses; print them with {PRINT_COMMAND}"
+        )
+    if tally.count(Outcome.OTHER_EVENT) == tally.samples:
+        return Tally()  # another input may have the event
     evidence = findings.evidence
     doubts = check_fit(name, binary, int(evidence.misfits.total), evidence.sources, options)
     doubts += _check_mapping(name, tally, findings, options)
@@ -150,17 +155,6 @@ def _check_empty(name: str, tally: Tally) -> Tally:
     doubts = Tally()
     doubts.warn(WarningKind.NO_SAMPLES, name)
     return doubts
-
-
-def _check_samples(name: str, tally: Tally, options: Options) -> None:
-    if tally.count(Outcome.NO_ADDRESS) == tally.samples:
-        raise ProfgenError(
-            f"{name}: the samples have no addresses; print them with {PRINT_COMMAND}"
-        )
-    if options.event is not None and tally.count(Outcome.OTHER_EVENT) == tally.samples:
-        present = ", ".join(sorted({event for event, _ in tally.outcomes if event}))
-        remedy = f"it has {present}" if present else "add `event` to the fields of `perf script -F`"
-        raise ProfgenError(f"{name}: no samples of the event {options.event}; {remedy}")
 
 
 def _check_mapping(name: str, tally: Tally, findings: Findings, options: Options) -> Tally:

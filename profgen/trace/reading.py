@@ -93,5 +93,10 @@ def _read_saved(name: str, data: bytes, target: Target, options: Options) -> Cou
         raise ProfgenError(f"{error}; or give the --use-offset it was saved with") from None
     stops = np.searchsorted(covered, ranges.seconds, "right")
     counters.ranges = ranges.where(np.searchsorted(covered, ranges.firsts) < stops)
+    if ranges.size and not counters.ranges.size and not options.allow_mismatch:
+        raise ProfgenError(
+            f"{name}: every range ends before it starts, or lies outside {target.layout.path}; "
+            "give the binary and the --use-offset that it was saved with"
+        )
     counters.tally.warn(WarningKind.BAD_SAVED_RANGES, name, ranges.size - counters.ranges.size)
     return counters

@@ -90,6 +90,24 @@ def test_saved_counters_as_editors_leave_them(tmp_path):
     assert text_of(profgen.generate(DEMO, path)) == expected("demo/lines")
 
 
+@pytest.mark.parametrize("binary", [DEMO, TESTDATA / "probes/app"], ids=["lines", "probes"])
+@pytest.mark.parametrize("context", ["", "[]\n"])
+@pytest.mark.parametrize("saved_range", ["ffff0-ffff8", "b50-b40"])
+def test_counters_of_nothing_in_the_binary(tmp_path, binary, context, saved_range):
+    (path := tmp_path / "saved").write_text(f"{context} 1\n {saved_range}:1\n 0\n")
+    with pytest.raises(profgen.ProfgenError, match=r"saved: .*range"):
+        profgen.generate(binary, unsymbolized_profile=path)
+
+
+def test_impossible_ranges_are_left_out_with_a_warning(tmp_path, caplog):
+    count, first, *rest = expected("demo/line-counters").splitlines()
+    start, end = first.partition(":")[0].split("-")
+    lines = [str(int(count) + 2), f"{end}-{start}:9", "ffff0-ffff8:9", first, *rest]
+    (path := tmp_path / "saved").write_text("\n".join(lines))
+    assert text_of(profgen.generate(DEMO, unsymbolized_profile=path)) == expected("demo/lines")
+    assert "saved: left out 2 saved range(s)" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -180,7 +180,7 @@ cdef inline bint resembles_branch(Text word, Text end, const Columns* columns) n
     The signs are perf's flags, two addresses with `0x`, and an arrow or a slash between addresses.
     """
     cdef Text stop, at
-    cdef bint after_address = False, after_label = False
+    cdef bint after_address = False, after_pair = False, after_label = False
     while word < end:
         stop = word_end(word + 1)
         at = word
@@ -192,9 +192,10 @@ cdef inline bint resembles_branch(Text word, Text end, const Columns* columns) n
                     return True
                 after_address |= at == word
             at += 1
-        if columns.has_ip and word > columns.ip_end:
-            if is_bare_address(word, &at) and at[0] == b"/" and is_bare_address(at + 1, &at):
+        if is_bare_address(word, &at) and at[0] == b"/" and is_bare_address(at + 1, &at):
+            if after_pair or columns.has_ip and word > columns.ip_end or at - word > 15:
                 return True
+            after_pair = True  # it may be pid/tid
         if stop - word == 2 and word[0] in b"-=" and word[1] == b">":
             if is_bare_address(skip_blanks(stop), &at) and at[0] <= c" ":
                 return True
