@@ -100,7 +100,7 @@ def check_traceable(pid: int) -> None:
 
 def _why_refused(status: procfs.Status, tid: int) -> str:
     scope = int(YAMA_SCOPE.read_text()) if YAMA_SCOPE.exists() else 0
-    is_capable = int(procfs.fields(os.getpid(), "status")[b"CapEff"], 16) & PTRACE_CAPABILITY
+    user, is_capable = _own_credentials()
     if scope == 3:
         return "cannot be traced: Yama forbids that until the next boot; use --method=hardware"
     if is_capable:
@@ -108,18 +108,28 @@ def _why_refused(status: procfs.Status, tid: int) -> str:
             "is shielded by a security module, or is outside this container; run profgen on the "
             "host, or change the AppArmor or SELinux policy"
         )
-    if os.geteuid() == 0:
+    if user == 0:
         return "cannot be traced without CAP_SYS_PTRACE; give the container --cap-add=SYS_PTRACE"
-    if status.user != os.getuid():
+    if status.user != user:
         return f"belongs to another user ({status.user}); run profgen as that user, or with sudo"
     if scope:
         return (
             f"is not profgen's child, and Yama's ptrace_scope is {scope}; use sudo, or "
             "`sysctl kernel.yama.ptrace_scope=0`"
         )
-    if os.stat(f"/proc/{tid}/mem").st_uid != status.user:
+    if not _is_dumpable(tid, status):
         return "has changed its privileges or made itself undumpable; use sudo"
     return "has privileges that profgen lacks, or is in another container; use sudo on the host"
+
+
+def _own_credentials() -> tuple[int, bool]:
+    """The user, and whether it may trace other users' processes."""
+    capabilities = int(procfs.fields(os.getpid(), "status")[b"CapEff"], 16)
+    return os.geteuid(), bool(capabilities & PTRACE_CAPABILITY)
+
+
+def _is_dumpable(tid: int, status: procfs.Status) -> bool:
+    return os.stat(f"/proc/{tid}/mem").st_uid == status.user  # otherwise the file is root's
 
 
 def run_apart(record: Callable[[], None]) -> None:

@@ -27,14 +27,14 @@ from profgen.recorder.procfs import Mapping
 from profgen.recorder.ptrace import Tracee
 
 PROGRAM = Path(__file__).with_name("lookahead-helper")
-WINDOW = 20_000  # instructions
+WINDOW = 100_000  # instructions
 HOME_SIZE = 64 << 20
-MOST_REGIONS, MOST_CLOCKS, MOST_BRANCHES, MOST_FRAMES = 1 << 18, 4, 1 << 15, 1024 + 127
+MOST_REGIONS, MOST_CLOCKS, MOST_BRANCHES, MOST_FRAMES = 1 << 18, 4, 1 << 13, 1024 + 127
 PATIENCE_SECONDS = 5.0  # while no thread is held
 
 _REGIONS, _LOOK_AHEAD, _COLLECT = range(3)
 _READ, _WRITE, _EXECUTE, _SHARED = 1, 2, 4, 8
-_REQUEST, _REPLY = struct.Struct("8Q"), struct.Struct("3Q")
+_REQUEST, _REPLY = struct.Struct("8Q"), struct.Struct("4Q")
 _FAILURES = {1: "it cannot map its memory", 2: "it cannot enter its seccomp sandbox"}
 _MEMORY_FILES = (b"/dev/zero", b"/dev/shm/", b"/dev/hugepages/")
 
@@ -42,17 +42,18 @@ _MEMORY_FILES = (b"/dev/zero", b"/dev/shm/", b"/dev/hugepages/")
 class Ending(enum.IntEnum):
     """Why a burst ended."""
 
-    WINDOW = 0
+    WINDOW = 0  # or as many branches as a sample may have
     SYSTEM_CALL = 1
     WAIT = 2  # for another thread
     UNSUPPORTED = 3
     FAULT = 4
-    LIMIT = 5  # of time or branches
+    LIMIT = 5  # of time
     STALE = 6  # the program's code or constants had changed, so there are no branches
 
 
 class Burst(NamedTuple):
     ending: Ending
+    instructions: int
     branches: array[int]
     """Source and target in turn, oldest first."""
     callers: array[int]
@@ -123,11 +124,11 @@ class Helper:
     def collect(self) -> Burst:
         with self._exchange(PATIENCE_SECONDS):
             self._channel.sendall(_REQUEST.pack(_COLLECT, *[0] * 7))
-            ending, branches, callers = _REPLY.unpack(self._receive(_REPLY.size))
+            ending, instructions, branches, callers = _REPLY.unpack(self._receive(_REPLY.size))
             if ending > Ending.STALE or branches > MOST_BRANCHES or callers > MOST_FRAMES:
                 raise HelperFailure("its reply made no sense")
             words = array("Q", self._receive(16 * branches + 8 * callers))
-        return Burst(Ending(ending), words[: 2 * branches], words[2 * branches :])
+        return Burst(Ending(ending), instructions, words[: 2 * branches], words[2 * branches :])
 
     def cpu_seconds(self) -> float:
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Decides when to take a burst, and how much it counts.
+"""Decides when to take a burst, and how much of the run it stands for.
 
 The rate keeps the promise of overhead even if all threads wait for the one that is held. So it does
 not grow with the number of busy threads, and it falls when bursts are costly. Weights make up for
@@ -20,7 +20,7 @@ UNSEEN_COST_SECONDS = 50e-6  # of waking the thread, and of its cold caches
 ROUNDS_AVERAGED = 8
 JITTER = 0.25  # so that the rounds cannot fall in step with a loop of the program
 # A recording grows at most this fast. The limit is halved once it has the given size, and so on.
-FIRST_BYTES_PER_SECOND, HALVING_BYTES = 64e6, 256e6
+FIRST_BYTES_PER_SECOND, HALVING_BYTES = 64e6, 128e6
 
 
 class Pacer:
@@ -33,25 +33,25 @@ class Pacer:
         self._mean_cost, self._mean_held, self._mean_bytes = FIRST_COST_SECONDS, 0.0, 0.0
         self._held = self._lost = self._lost_in_round = 0.0
         self._bytes = self._total_bytes = 0
-        self._credit = random.random()
         self._started = time.monotonic()
         self._period = self._mean_cost / overhead
         self._elapsed = 0.0
         self.due = self._started + self._period * random.random()
         """When the next round starts."""
-        self.is_crowded = False
-        """Whether the program wants every CPU, so that it loses whatever the recorder uses."""
+        self._crowding = 0.0  # running threads for each CPU
         self.pauses = array("f")
 
     def start_round(self, now: float, cpu_seconds: float) -> None:
         """`cpu_seconds` is what the recorder has used in the round that ends here."""
         used = cpu_seconds * self.is_crowded
         self._lost += max(self._lost_in_round, used / self._cpus)
-        self._mean_cost += (max(self._held, used) - self._mean_cost) / ROUNDS_AVERAGED
+        # With one thread for each CPU, all may wait for the one that the recorder displaces.
+        cost = max(self._held, used / min(max(self._crowding, 1), self._cpus))
+        self._mean_cost += (cost - self._mean_cost) / ROUNDS_AVERAGED
         self._mean_held += (self._held - self._mean_held) / ROUNDS_AVERAGED
         self._mean_bytes += (self._bytes - self._mean_bytes) / ROUNDS_AVERAGED
         self._held = self._lost_in_round = self._bytes = 0
-        self.is_crowded = False
+        self._crowding = 0.0
 
         self._elapsed = self._period + now - self.due  # without the jitter, which evens out
         growth = FIRST_BYTES_PER_SECOND * HALVING_BYTES / (HALVING_BYTES + self._total_bytes)
@@ -59,12 +59,16 @@ class Pacer:
         self._period = max(gap + self._mean_cost, self._mean_bytes / growth)
         self.due = now + self._period + gap * random.uniform(-JITTER, JITTER)
 
-    def weigh(self, choice: Choice) -> int:
-        """The weight of this round's burst. At 0, the program has run too little for one."""
-        self.is_crowded = choice.running >= self._cpus
+    def note_choice(self, choice: Choice) -> float:
+        """Gives the program's CPU time in the last round, in units of weight."""
+        self._crowding = choice.running / self._cpus
         used = min(choice.load, self._cpus) * self._elapsed - self._mean_held
-        weight, self._credit = divmod(self._credit + max(used, 0) / self._unit, 1)
-        return int(weight)
+        return max(used, 0) / self._unit
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether the program wants every CPU, so that it loses whatever the recorder uses."""
+        return self._crowding >= 1
 
     def note_pause(self, seconds: float, choice: Choice) -> None:
         """A thread that gets a part of a CPU loses that part of a pause."""

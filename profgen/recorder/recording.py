@@ -15,8 +15,9 @@ from profgen.recorder.program import Program
 from profgen.recorder.script import ScriptWriter
 from profgen.recorder.software import Sampler
 
-# A sample has up to 32 branches in hardware, and thousands in software.
-ENOUGH_IN_HARDWARE, ENOUGH_IN_SOFTWARE = 1000, 300
+# A sample has up to 32 branches in hardware. In software it has thousands, or few where the program
+# makes many system calls.
+ENOUGH_IN_HARDWARE, ENOUGH_IN_SOFTWARE, ENOUGH_BRANCHES = 1000, 100, 50_000
 ADVICE_MARGIN = 1.5
 HIGHEST_ADVISED_OVERHEAD = 1.0  # beyond it, the number of samples grows little
 PERF_DATA_SUFFIX = ".data"
@@ -35,6 +36,8 @@ class Settings(NamedTuple):
 
 class Outcome(NamedTuple):
     samples: int
+    sufficiency: float
+    """Below 1, the recording is too thin."""
     seconds: float
     details: str
     passed_over: Sequence[str] = ()
@@ -49,7 +52,7 @@ def record(program: Program, facility: hardware.Facility | None, settings: Setti
         else:
             outcome = _in_software(program, settings, output)
     log.info("wrote %d samples to %s (%s)", outcome.samples, settings.output, outcome.details)
-    if outcome.samples < (ENOUGH_IN_HARDWARE if facility else ENOUGH_IN_SOFTWARE):
+    if outcome.sufficiency < 1:
         is_attached = isinstance(program, Attachment)
         log.warning("%s", advice(outcome, settings, is_attached, in_software=not facility))
 
@@ -66,7 +69,8 @@ def _in_hardware(
         seconds = time.monotonic() - started
         is_data = settings.output.endswith(PERF_DATA_SUFFIX)
         samples = perf.write_data(output) if is_data else perf.write_text(output)
-    return Outcome(samples, seconds, f"one in {hardware.PERIOD} branches; slowdown not measured")
+    details = f"one in {hardware.PERIOD} branches; slowdown not measured"
+    return Outcome(samples, samples / ENOUGH_IN_HARDWARE, seconds, details)
 
 
 def _in_software(program: Program, settings: Settings, output: BinaryIO) -> Outcome:
@@ -81,7 +85,8 @@ def _in_software(program: Program, settings: Settings, output: BinaryIO) -> Outc
         details += f"; 99% of pauses within {1e3 * pauses[len(pauses) * 99 // 100]:.1f} ms"
     threads = sampler.threads
     passed_over = [] if threads.has_matched else sorted(filter(None, threads.passed_over))
-    return Outcome(sampler.samples, time.monotonic() - started, details, passed_over)
+    sufficiency = min(sampler.samples / ENOUGH_IN_SOFTWARE, sampler.branches / ENOUGH_BRANCHES)
+    return Outcome(sampler.samples, sufficiency, time.monotonic() - started, details, passed_over)
 
 
 def advice(outcome: Outcome, settings: Settings, is_attached: bool, in_software: bool) -> str:
@@ -96,8 +101,7 @@ def advice(outcome: Outcome, settings: Settings, is_attached: bool, in_software:
             else "record a workload that computes for a second or more, or raise --overhead"
         )
         return f"no samples were taken; {remedy}"
-    enough = ENOUGH_IN_SOFTWARE if in_software else ENOUGH_IN_HARDWARE
-    factor = ADVICE_MARGIN * enough / outcome.samples
+    factor = ADVICE_MARGIN / outcome.sufficiency
     seconds = math.ceil(outcome.seconds * factor)
     if is_attached or outcome.seconds >= settings.duration:
         remedy = f"record with --duration={seconds}"

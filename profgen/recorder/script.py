@@ -33,7 +33,7 @@ class ScriptWriter:
             known = set(self._mappings) if sample.pid == self._pid else set()
             self._pid, self._mappings = sample.pid, sample.mappings
             parts += (self._event(m) for m in sample.mappings if m not in known)
-        _, branches, callers = sample.burst
+        branches, callers = sample.burst.branches, sample.burst.callers
         if self._call_stacks:
             parts.append(b"\n")
         if sample.weight > 1:

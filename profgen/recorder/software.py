@@ -23,7 +23,7 @@ from profgen.base.errors import ProfgenError
 from profgen.recorder import procfs, ptrace, syscalls
 from profgen.recorder.entries import all_within
 from profgen.recorder.launch import start_idle_process
-from profgen.recorder.lookahead import Ending, HelperFailure
+from profgen.recorder.lookahead import Burst, Ending, HelperFailure
 from profgen.recorder.machines import this_machine
 from profgen.recorder.pacing import Pacer
 from profgen.recorder.process import Process, bounds_of
@@ -31,12 +31,14 @@ from profgen.recorder.program import POLL_SECONDS, Program
 from profgen.recorder.ptrace import Task, Tracee
 from profgen.recorder.script import Sample
 from profgen.recorder.threads import Choice, Threads
+from profgen.recorder.weights import Weigher
 
 # A burst ends when the helper has computed this long, and is given up when it takes that long.
 # Both grow with an overhead above 100%.
 BURST_SECONDS, ABANDON_SECONDS = 1e-3, 25e-3
 MOST_VISITS = MOST_UNWRITTEN = 32
 MOST_HELPERS = 64
+MOST_OWED = 2  # bursts
 LEAVING_SECONDS = 2.0
 CENSUS_SHARE = 0.05  # of the time may go into listing all threads
 
@@ -71,11 +73,15 @@ class Visit:
 
     tracee: Tracee
     choice: Choice
-    weight: int
+    worth: float
     process: Process
+    waited: float
+    """The thread's total time of waiting for a CPU, before the interrupt."""
     interrupted_at: float
     task: Task[None] = field(init=False)
     was_in_call: bool = False
+    was_waking: bool = False
+    """Whether it was in a call only because it had not had a CPU since it was woken."""
     has_looked_ahead: bool = False
 
 
@@ -88,6 +94,7 @@ class Sampler:
         self._cpus = len(os.sched_getaffinity(0))
         self.threads = Threads(program, only)
         self.pacer = Pacer(overhead, self._cpus)
+        self._weigher = Weigher()
         self.samples = self.branches = 0
         self._processes: OrderedDict[int, Process] = OrderedDict()  # the last sampled is last
         self._visits: dict[int, Visit] = {}
@@ -111,8 +118,8 @@ class Sampler:
             self._leave()
         self._flush(write)
         for reason, times in self._losses.items():
-            if times > self.samples / 100:
-                log.warning("%d samples were lost: %s", times, reason)
+            level = logging.WARNING if times > max(self.samples / 10, 1) else logging.INFO
+            log.log(level, "lost %d burst(s): %s", times, reason)
 
     def _flush(self, write: Callable[[Sample], int]) -> None:
         for sample in sorted(self._unwritten, key=lambda sample: sample.pid):
@@ -162,13 +169,16 @@ class Sampler:
         if len(self._processes) == 1 and all(t.pid in self._processes for t in candidates):
             with suppress(IndexError, FileNotFoundError, ProcessLookupError):
                 ready = self._prepare(candidates[-1].pid, candidates[-1].tid)
-        choice = self.threads.choose(excluded=self._visits)
-        if not (choice and (weight := self.pacer.weigh(choice))):
+        if not (choice := self.threads.choose()):
             return
-        tid = choice.thread.tid
+        tid, worth = choice.thread.tid, self.pacer.note_choice(choice)
+        if tid in self._visits:  # it has not had a CPU since it was interrupted
+            self._visits[tid].worth += worth
+            return
         process = ready or self._prepare(choice.thread.pid, tid)
         if process and (ready or procfs.is_running(tid)):
-            visit = Visit(Tracee(tid), choice, weight, process, time.monotonic())
+            _, waited = procfs.scheduled_seconds(tid)
+            visit = Visit(Tracee(tid), choice, worth, process, waited, time.monotonic())
             visit.task = self._visit(visit)
             visit.tracee.seize()
             try:
@@ -206,6 +216,7 @@ class Sampler:
             return
         if call := machine.returning_call(tracee, registers):
             visit.was_in_call = True
+            visit.was_waking = procfs.scheduled_seconds(tracee.tid)[1] > visit.waited
             if not (yield from syscalls.repair(machine, tracee, registers, call)):
                 return
         if helper and not tracee.signal and not tracee.must_leave:
@@ -256,22 +267,24 @@ class Sampler:
             visit.process.dismiss_helper()
 
     def _collect(self, visit: Visit) -> None:
-        process, helper = visit.process, visit.process.helper
+        thread, process, helper = visit.choice.thread, visit.process, visit.process.helper
         assert helper
         burst, code = helper.collect(), process.code
         self._helper_seconds += helper.cpu_seconds()
-        # Time in the kernel says nothing about how often the code after it runs. But code between
-        # two calls that are close together is otherwise seen too rarely, its start above all.
-        if len(burst.branches) < 4 or (visit.was_in_call and burst.ending != Ending.SYSTEM_CALL):
+        if not _is_fair(burst, visit):
+            if visit.was_waking and len(thread.owed) < MOST_OWED:
+                thread.owed.append(visit.worth)
             return
+        worth, thread.owed = visit.worth + sum(thread.owed), []
         with suppress(OSError):
             process.read_mappings(visit.tracee.tid)
         # Code that is not in the same mapping before and after may have been another file's.
         bounds = process.code_bounds
         if process.code is not code:
             bounds = bounds_of(sorted(set(code) & set(process.code)))
-        if all_within(burst.branches, bounds) and all_within(burst.callers, bounds):
-            self._unwritten.append(Sample(process.pid, process.code, burst, visit.weight))
+        is_known = all_within(burst.branches, bounds) and all_within(burst.callers, bounds)
+        if is_known and (weight := self._weigher.weigh(burst, worth)):
+            self._unwritten.append(Sample(process.pid, process.code, burst, weight))
 
     def _forget(self, tid: int) -> None:
         if tid in self._visits:
@@ -290,6 +303,19 @@ class Sampler:
                 self._serve(POLL_SECONDS)
         for process in self._processes.values():
             process.close()
+
+
+def _is_fair(burst: Burst, visit: Visit) -> bool:
+    """Whether the burst may stand for the time in which its thread was chosen.
+
+    Time in the kernel says nothing about how often the code after it runs. But code between two
+    calls that are close together is otherwise seen too rarely, its start above all. And on a busy
+    machine, a thread that runs briefly may never be met anywhere but on its way out of a sleep.
+    """
+    if len(burst.branches) < 4:
+        return False
+    is_overdue = visit.was_waking and len(visit.choice.thread.owed) >= MOST_OWED
+    return not visit.was_in_call or burst.ending == Ending.SYSTEM_CALL or is_overdue
 
 
 def _is_traced(tid: int) -> bool:

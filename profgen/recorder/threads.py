@@ -7,7 +7,7 @@ import random
 import shutil
 import time
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from profgen.recorder import procfs
@@ -28,6 +28,8 @@ class Thread:
     waited: float = 0
     share: float = 1
     """The part of a CPU that it has lately got whenever it wanted one."""
+    owed: list[float] = field(default_factory=list)
+    """Weight for its next sample, from times when it was chosen before it had left a sleep."""
 
     def update(self, fading: float) -> None:
         (ran, waited), earlier = procfs.scheduled_seconds(self.tid), self.scheduled
@@ -96,10 +98,9 @@ class Threads:
         self.passed_over.add(os.path.basename(path))
         return False
 
-    def choose(self, excluded: Container[int]) -> Choice | None:
+    def choose(self) -> Choice | None:
         """One of the threads that are running. Of very many, a random few stand for all."""
-        free = [thread for thread in self.candidates if thread.tid not in excluded]
-        probed = random.sample(free, MOST_PROBED) if len(free) > MOST_PROBED else free
+        probed = random.sample(self.candidates, min(len(self.candidates), MOST_PROBED))
         running = [thread for thread in probed if procfs.is_running(thread.tid)]
         if not running:
             return None

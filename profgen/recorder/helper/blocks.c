@@ -5,7 +5,7 @@
 #include <asm/unistd.h>
 #include <linux/mman.h>
 
-enum { BUCKET_BITS = 15, MOST_BLOCKS = 1 << 18, CACHE_SIZE = 24 << 20 };
+enum { BUCKET_BITS = 15, MOST_BLOCKS = 1 << 18, CACHE_SIZE = 24 << 20, RESERVE = 128 << 10 };
 
 static ALIGNED(LARGEST_PAGE) u8 cache[CACHE_SIZE];
 static struct block blocks[MOST_BLOCKS]; // number 0 stands for none
@@ -15,6 +15,18 @@ static u64 block_count, cache_size, used_count;
 void prepare_blocks(void) {
   if (SYSTEM(mprotect, cache, sizeof cache, PROT_READ | PROT_WRITE | PROT_EXEC))
     quit(CANNOT_MOVE);
+  memset(buckets, 0, sizeof buckets);
+  reserve_blocks();
+}
+
+void reserve_blocks(void) {
+  for (u64 ahead = 0; ahead < RESERVE; ahead += page_size) {
+    if (cache_size + ahead < sizeof cache)
+      ((volatile u8 *)cache)[cache_size + ahead] = 0;
+    u64 number = block_count + 1 + ahead / sizeof *blocks;
+    if (number < MOST_BLOCKS)
+      ((volatile struct block *)blocks)[number].start = 0;
+  }
 }
 
 static bool is_full(void) {

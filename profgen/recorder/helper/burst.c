@@ -4,14 +4,14 @@
 #include <asm/signal.h>
 
 enum {
-  MOST_BRANCHES = 1 << 15,
+  MOST_BRANCHES = 1 << 13,
   MOST_CALLS = 1024,  // that a burst makes without returning
   MOST_CALLERS = 127, // from before the burst; as in perf
   LONGEST_SPIN = 64,  // in branches
   // The clock is read once in so many instructions. A translation takes as long as NEW_BLOCK do.
   BETWEEN_CLOCKS = 4096,
   NEW_BLOCK = 128,
-  EXTRA_FOR_STACK = 200, // instructions past the window, to end where a frame is whole
+  EXTRA_FOR_STACK = 200, // instructions or branches past the window, to end where a frame is whole
 };
 
 u32 burst_number;
@@ -20,7 +20,7 @@ static u64 deadline;
 
 // The reply, which the frames follow.
 static struct {
-  u64 ending, branch_count, frame_count;
+  u64 ending, instructions, branch_count, frame_count;
   struct {
     u64 source, target;
   } branches[MOST_BRANCHES];
@@ -123,9 +123,8 @@ static bool is_spinning(u64 address) {
   return false;
 }
 
-// A burst has every range that starts within `window` instructions. A fixed number of branches
-// would favour code with long blocks, since bursts start at random times, not at random branches.
-static enum ending follow(u64 address, long window) {
+// A burst has every range that starts within `window` instructions, unless that is too many.
+static enum ending follow(u64 address, u64 window) {
   bool is_new = false;
   struct block *block = find_block(address, &is_new);
   if (!block)
@@ -140,7 +139,7 @@ static enum ending follow(u64 address, long window) {
       return AT_SYSTEM_CALL + (block->flow - SYSTEM_CALL);
     bool is_taken = run_code(block->code);
     address = is_taken ? complete_branch(block) : block->end;
-    window -= block->instructions;
+    result.instructions += block->instructions;
     until_clock -= block->flow == REPEAT ? NEW_BLOCK * 4 : block->instructions;
 
     struct block *next = block->latest[is_taken];
@@ -160,10 +159,10 @@ static enum ending follow(u64 address, long window) {
       result.branches[result.branch_count++].target = address;
       // Readers drop a call stack that ends in a function's first or last instructions.
       bool is_mid_function = block->flow == CONDITIONAL && next->flow != RETURN;
-      if (window < (stack.is_wanted && !is_mid_function ? -EXTRA_FOR_STACK : 0))
+      u64 extra = stack.is_wanted && !is_mid_function ? EXTRA_FOR_STACK : 0;
+      if (result.instructions > window + extra ||
+          result.branch_count >= MOST_BRANCHES - EXTRA_FOR_STACK + extra)
         return AT_WINDOW;
-      if (result.branch_count == MOST_BRANCHES)
-        return AT_LIMIT;
       if (is_spinning(address))
         return AT_WAIT;
     }
@@ -178,7 +177,7 @@ static enum ending follow(u64 address, long window) {
 void run_burst(const struct request *request) {
   deadline = cpu_nanoseconds() + request->nanoseconds;
   burst_number++;
-  result.branch_count = result.frame_count = 0;
+  result.instructions = result.branch_count = result.frame_count = 0;
   spin.address = spin.branch_count = 0;
   spin.verdict = UNSUSPECTED;
   stack.is_wanted = request->wants_stack;
@@ -200,6 +199,7 @@ void send_burst(void) {
     result.branch_count = result.frame_count = 0;
   }
   retire_pages();
+  reserve_blocks();
   transmit(&result, (u8 *)(result.branches + result.branch_count) - (u8 *)&result);
   transmit(frames, result.frame_count * sizeof *frames);
 }

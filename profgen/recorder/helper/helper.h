@@ -106,6 +106,8 @@ void note_use(struct block *block);
 // Whether the program still has the code that the burst ran. If not, all blocks are forgotten.
 bool were_blocks_current(void);
 void prepare_blocks(void);
+// Touches the memory for the next translations, so that its page faults do not prolong a pause.
+void reserve_blocks(void);
 
 // ---- burst.c
 

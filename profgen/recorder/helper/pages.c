@@ -112,7 +112,7 @@ bool fetch_page(u64 address) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE | MAP_POPULATE;
     if ((u64)SYSTEM(mmap, address, page_size, PROT_READ | PROT_WRITE, flags, -1) != address)
       return false;
-    *page = (struct page){.address = address};
+    *page = (struct page){.address = address, .stay = access & WRITE ? 0 : LONGEST_STAY};
     mapped_count++;
   }
   page->fetched = burst_number;
