@@ -6,17 +6,19 @@ import pytest
 from tests.support import run, tool
 
 PROGRAMS = Path(__file__).parent / "programs"
+FLAGS = ["-O1", "-g", "-pthread", "-fno-omit-frame-pointer"]
 
 
 @pytest.fixture(scope="session")
 def built(tmp_path_factory):
-    """Compiles one of `programs/`, once."""
-    folder = tmp_path_factory.mktemp("record programs")
+    """Compiles one of `programs/`, once. A name without a suffix is a C file."""
 
     @cache
     def build(name, *flags):
-        options = ["-O1", "-g", "-pthread", "-fno-omit-frame-pointer", *flags]
-        run(tool("gcc"), *options, PROGRAMS / f"{name}.c", "-o", folder / name)
-        return folder / name
+        source = PROGRAMS / (name if "." in name else f"{name}.c")
+        compiler = tool("g++" if source.suffix == ".cpp" else "gcc")
+        program = tmp_path_factory.mktemp("record programs") / source.stem
+        run(compiler, *FLAGS, *flags, source, "-o", program)
+        return program
 
     return build

@@ -39,7 +39,7 @@ def wait_until(condition, seconds=30):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(0.003)
     return result
 
 

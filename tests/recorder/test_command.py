@@ -83,18 +83,20 @@ def test_a_command_outlives_the_duration(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("samples", "is_attached", "in_software", "remedy"),
+    ("sufficiency", "is_attached", "in_software", "remedy"),
     [
-        (150, True, True, "record with --duration=12, or use --overhead=7"),
-        (150, False, True, "record a workload that runs for 12 s, or use --overhead=6"),
-        (5, True, True, "record with --duration=360"),
-        (500, True, False, "record with --duration=12"),
+        (0.5, True, True, "record with --duration=12, or use --overhead=7"),
+        (0.5, False, True, "record a workload that runs for 12 s, or use --overhead=6"),
+        (1 / 64, True, True, "record with --duration=384"),
+        (0.5, True, False, "record with --duration=12"),
         (0, True, True, "attach while the process is busy, with --duration=60 or more"),
     ],
 )
 def test_advice_would_give_half_as_much_again_as_is_enough(
-    samples, is_attached, in_software, remedy
+    sufficiency, is_attached, in_software, remedy
 ):
     settings = Settings("perf.txt", False, overhead=0.02, duration=math.inf, only=[])
-    said = advice(Outcome(samples, 4.0, ""), settings, is_attached, in_software)
+    said = advice(
+        Outcome(int(100 * sufficiency), sufficiency, 4.0, ""), settings, is_attached, in_software
+    )
     assert said.endswith(f"; {remedy}")

@@ -33,6 +33,8 @@ BEHAVIOURS = {
     "large_writes": [],
     "affinity": ["first_worker"],
     "trap_flag": [],
+    "side_effects": ["side_effects"],
+    "spinning": [],
     "crash": ["first_worker"],
 }
 

@@ -7,8 +7,15 @@ import sys
 
 import pytest
 
-from tests.recorder.recordings import disassembly, record, samples
-from tests.support import TOOLS, llvm, run, tool
+from tests.recorder.recordings import (
+    attached,
+    branches_by_function,
+    disassembly,
+    record,
+    running,
+    samples,
+)
+from tests.support import TOOLS, llvm, profgen, run, tool
 
 TRANSFER = re.compile(r"(bnd |notrack )?(j\w+|call|ret|b|bl|br|blr|b\.\w+|[ct]bn?z)\b")
 ALWAYS_TAKEN = re.compile(r"(bnd |notrack )?(jmp|call|ret|b|bl|br|blr)(\s|$)")
@@ -68,3 +75,45 @@ def test_overhead_sets_the_rate(built, tmp_path):
         return int(reported[1])
 
     assert count("5%") < count(2000)
+
+
+def test_call_stacks_give_each_function_its_callers(built, tmp_path):
+    program, recording = built("proportions"), tmp_path / "perf.txt"
+    assert record(recording, program, 30_000_000, flags=["-g"]).returncode == 0
+    flags = ["--binary", program, "--perfscript", recording, "--skip-symbolization"]
+    assert profgen(*flags, "-o", tmp_path / "contexts").returncode == 0
+    contexts = re.findall(r"^\[(.+)\]", (tmp_path / "contexts").read_text(), re.MULTILINE)
+    chains = {re.sub(r":\S+", "", context) for context in contexts}
+    assert chains == {"main", "main @ choose", "main @ choose @ rare", "main @ choose @ common"}
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "less", "ratio"),
+    [
+        ("unequal_threads", "always_busy", "often_asleep", 3),
+        ("phases", "without_calls", "between_calls", 1),
+    ],
+)
+def test_weights_follow_the_work_done(built, tmp_path, name, more, less, ratio):
+    program, recording = built("behaviours"), tmp_path / "perf.txt"
+    assert record(recording, program, name, flags=["--overhead=100"]).returncode == 0
+    counts = branches_by_function(recording, program)
+    assert ratio / 2 < counts[more] / counts[less] < ratio * 2
+
+
+def test_a_wait_for_another_thread_ends_the_burst(built, tmp_path):
+    program, recording = built("behaviours"), tmp_path / "perf.txt"
+    assert record(recording, program, "spinning").returncode == 0
+    lengths = sorted(map(len, samples(recording, program)))
+    assert lengths[len(lengths) // 2] < 100
+
+
+@pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"], ["-Wl,-z,noseparate-code"]], ids=str)
+def test_code_moved_onto_anonymous_memory_is_its_files(built, tmp_path, flags):
+    program, recording = built("moved", *flags), tmp_path / "perf.txt"
+    with running(program) as process:
+        assert process.stdout.readline() == "moved\n"
+        with attached(recording, process.pid, "--overhead=10") as recorder:
+            assert recorder.wait(timeout=30) == 0
+    done = profgen("--binary", program, "--perfscript", recording, "--format=text", "-o", "-")
+    assert re.match("after_the_move:[1-9]", done.stdout), done.stderr

@@ -374,6 +374,73 @@ static void string_instructions(void) {
   }
 }
 
+// A copy that reached the program's memory or the kernel would add to these counts.
+static void side_effects(void) {
+  volatile long *shared = mmap(NULL, 8, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  static volatile long private;
+  int file = memfd_create("bytes", 0);
+  for (int round = 0; round < 30000; round++) {
+    for (int i = 0; i < 500; i++)
+      ++*shared, private++, work(3);
+    CHECK(write(file, "x", 1) == 1);
+  }
+  printf("%ld %ld %ld\n", *shared, private, lseek(file, 0, SEEK_END));
+}
+
+static volatile int is_open;
+
+static void *wait_for_lock(void *unused) {
+  while (!is_open) {
+  }
+  return unused;
+}
+
+static void spinning(void) {
+  pthread_t waiter = start(wait_for_lock);
+  usleep(300000);
+  is_open = 1;
+  pthread_join(waiter, NULL);
+}
+
+#define STEPS(name) \
+  NOINLINE void name(int steps) { \
+    while (steps--) \
+      sink += __LINE__; \
+  }
+STEPS(between_calls)
+STEPS(without_calls)
+STEPS(always_busy)
+STEPS(often_asleep)
+
+// Both functions take the same number of steps.
+static void phases(void) {
+  for (int round = 0; round < 10; round++) {
+    for (int i = 0; i < 20000; i++)
+      between_calls(1000), getppid();
+    without_calls(20000 * 1000);
+  }
+}
+
+static double thread_seconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static void *work_and_sleep(void *unused) {
+  for (; thread_seconds() < 0.25; usleep(6000))
+    often_asleep(8000000);
+  return unused;
+}
+
+// One thread gets three times the CPU time of the other.
+static void unequal_threads(void) {
+  pthread_t other = start(work_and_sleep);
+  while (thread_seconds() < 0.75)
+    always_busy(2000000);
+  pthread_join(other, NULL);
+}
+
 static void crash(void) {
   first_worker(NULL);
   abort();
@@ -404,6 +471,7 @@ static const struct {
     ENTRY(ignored_trap_with_threads), ENTRY(job_control), ENTRY(sleeping_calls),
     ENTRY(child_ends_during_wait), ENTRY(large_reads), ENTRY(large_writes), ENTRY(affinity),
     ENTRY(trap_flag), ENTRY(string_instructions), ENTRY(crash), ENTRY(await_signal),
+    ENTRY(side_effects), ENTRY(spinning), ENTRY(phases), ENTRY(unequal_threads),
 };
 
 int main(int argc, char **argv) {

@@ -1,0 +1,60 @@
+"""The real thread, stepped after a burst, takes the branches that the helper has foreseen."""
+
+import os
+import sys
+
+import pytest
+
+from profgen.recorder import lookahead
+from profgen.recorder.lookahead import Ending
+from tests.recorder.conftest import PROGRAMS
+from tests.recorder.recordings import running
+from tests.recorder.stepping import IS_X86, check_bursts
+from tests.support import run, tool
+
+BRANCHES = int(os.environ.get("PROFGEN_STEPPED_BRANCHES", 5000))
+NATIVE = ["-O2", "-march=native"] if IS_X86 else ["-O2"]
+
+
+@pytest.fixture(autouse=True)
+def short_bursts(monkeypatch):
+    """Stepping is slow, and many starts test more than a few long bursts."""
+    monkeypatch.setattr(lookahead, "WINDOW", BRANCHES // 5)
+
+
+def endings_in(*command):
+    with running(*command) as process:
+        assert process.stdout.readline() == "ready\n"
+        endings = check_bursts(process.pid, BRANCHES)
+        assert process.poll() is None
+    return endings
+
+
+@pytest.mark.parametrize("name", ["vectors", "strings", "exceptions", "thread_data", "signals"])
+def test_bursts_are_right_and_whole(built, name):
+    endings = endings_in(built("foreseen.cpp", *NATIVE), name)
+    assert endings[Ending.WINDOW] > 0.8 * endings.total(), endings
+
+
+def test_a_library_in_the_place_of_another_is_noticed(built):
+    libraries = [built("mixer", "-shared", "-fPIC", f"-DFACTOR={n}") for n in (69069, 1664525)]
+    assert endings_in(built("foreseen.cpp", *NATIVE), "libraries", *libraries)[Ending.STALE]
+
+
+def test_rewritten_code_is_noticed(built):
+    assert endings_in(built("foreseen.cpp", *NATIVE), "rewritten_code")[Ending.STALE]
+
+
+def test_python():
+    script = "print('ready', flush=True)\nwhile True: sorted(map(str, range(999)), key=hash)"
+    assert endings_in(sys.executable, "-c", script)[Ending.WINDOW]
+
+
+def test_node():
+    assert endings_in(tool("node"), PROGRAMS / "churn.js")[Ending.WINDOW]
+
+
+def test_go(tmp_path):
+    environment = {**os.environ, "GOCACHE": str(tmp_path / "cache")}
+    run(tool("go"), "build", "-o", tmp_path / "churn", PROGRAMS / "churn.go", env=environment)
+    assert endings_in(tmp_path / "churn")[Ending.WINDOW]
