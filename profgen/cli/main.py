@@ -99,7 +99,7 @@ def prepare_process(arguments: Sequence[str]) -> None:
         pass
     os.close(spare)
     # Profiles are many small objects without cycles: collecting often only costs time.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(20_000_000)
     if "record" not in arguments[:1]:  # whose child must see the user's environment
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads burn CPU time
 

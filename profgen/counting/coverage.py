@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import U64, Indices, distinct, expand, reduce_by, within
+from profgen.base.arrays import U64, Indices, among, distinct, expand, positions_of, within
+from profgen.model.reduction import summed_counts
+from profgen.model.sample import Bodies
 from profgen.trace.counters import Pairs
 from symbolizer.binary import Binary
 from symbolizer.code.code_map import Instructions
@@ -37,8 +39,8 @@ def _visited(ranges: Pairs, firsts: U64, lasts: U64) -> tuple[U64, U64]:
     It counts fills that start, or end, at one address as one. Discarded functions of different
     sizes, all at address 0, so unbalance its depth: it then fills gaps and skips parts of fills.
     """
-    counted = set(zip(ranges.firsts.tolist(), ranges.seconds.tolist(), strict=True))
-    is_fill = [pair not in counted for pair in zip(firsts.tolist(), lasts.tolist(), strict=True)]
+    rivals = ranges.where(among(ranges.firsts, firsts))
+    is_fill = positions_of([firsts, lasts], [rivals.firsts, rivals.seconds]) < 0
     firsts, lasts = distinct(firsts[is_fill]), distinct(lasts[is_fill])
     points = distinct(np.concatenate([ranges.firsts, ranges.seconds, firsts, lasts]))
     begun, ended, fills_begun, fills_ended = (
@@ -56,11 +58,12 @@ def covered_instructions(ranges: Pairs, binary: Binary) -> Instructions:
     return binary.code.instructions(ranges.firsts, ranges.seconds + 1)
 
 
-def counts_in_context(ranges: Pairs, addresses: U64) -> tuple[U64, Indices, U64]:
+def counts_in_context(ranges: Pairs, addresses: U64) -> tuple[Indices, Indices, U64]:
     """Context, index into the sorted `addresses`, and count, for all that the ranges cover."""
     owners, indices = expand(*within(addresses, ranges.firsts, ranges.seconds))
-    contexts, indices, counts = reduce_by([ranges.contexts[owners], indices], ranges.counts[owners])
-    return contexts, indices, counts
+    rows = Bodies(ranges.contexts.view(np.intp)[owners], indices.view("u8"), ranges.counts[owners])
+    contexts, places, counts = summed_counts(rows)
+    return contexts, places.view(np.intp), counts
 
 
 def owners_at(addresses: U64, binary: Binary) -> Indices:

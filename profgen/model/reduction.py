@@ -12,11 +12,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from profgen.base.arrays import U64, Flags, Indices
+from profgen.base.arrays import Flags, Indices
 from profgen.model.node_numbers import NodeNumbers
 from profgen.model.row_loops import sums_at
 from profgen.model.row_reduction import reduce_rows
-from profgen.model.sample import NO_NODE, ROOT, Bodies, Nodes, SampleProfile, Targets
+from profgen.model.sample import NO_NODE, ROOT, Bodies, Keys, Nodes, SampleProfile, Targets
 from profgen.model.trees import stale_records, subtree_sums
 
 Counts = TypeVar("Counts", Bodies, Targets)
@@ -47,9 +47,7 @@ def tidied(draft: SampleProfile) -> SampleProfile:
     return move_records(draft, np.arange(draft.nodes.size), draft.nodes.keys).profile
 
 
-def move_records(
-    draft: SampleProfile, places: Indices, keys: tuple[Indices, U64, Indices, Flags]
-) -> Reduction:
+def move_records(draft: SampleProfile, places: Indices, keys: Keys) -> Reduction:
     """Moves each record to its place in the tree of `keys`. Nodes left without a use go."""
     old = draft.nodes
     places = np.where(old.has_record, places, NO_NODE)
@@ -79,14 +77,21 @@ def move_records(
 
 
 def highest_counts(bodies: Bodies) -> Bodies:
-    """A line counts as its hottest instruction."""
+    """Distinct and ascending rows, in which a line counts as its hottest instruction."""
+    return _in_place(bodies, highest=True)
+
+
+def summed_counts(bodies: Bodies) -> Bodies:
+    """Distinct and ascending rows."""
+    return _in_place(bodies, highest=False)
+
+
+def _in_place(bodies: Bodies, *, highest: bool) -> Bodies:
     nodes = np.arange(bodies.nodes.max(initial=ROOT) + 1)
-    return Bodies(*reduce_rows(bodies, nodes, np.zeros(len(nodes), bool), highest=True))
+    return Bodies(*reduce_rows(bodies, nodes, np.zeros(len(nodes), bool), highest=highest))
 
 
-def _used_nodes(
-    keys: tuple[Indices, U64, Indices, Flags], places: Indices
-) -> tuple[Nodes, Indices]:
+def _used_nodes(keys: Keys, places: Indices) -> tuple[Nodes, Indices]:
     """The nodes at and above `places`, and the places among those."""
     parents, sites, names, inlined = keys
     is_place = np.zeros(len(parents), bool)

@@ -39,8 +39,11 @@ def is_guid_text(name: str) -> bool:
     return is_number and str(int(name)) == name and int(name) <= MAX_COUNT
 
 
+Keys = tuple[Indices, U64, Indices, Flags]
+"""The first four columns of Nodes, which tell nodes apart."""
+
+
 class Nodes(NamedTuple):
-    # The first four columns are a node's key.
     parents: Indices
     sites: U64  # the location in the parent; NO_LOCATION under ROOT
     names: Indices
@@ -74,7 +77,7 @@ class Nodes(NamedTuple):
         return len(self.parents)
 
     @property
-    def keys(self) -> tuple[Indices, U64, Indices, Flags]:
+    def keys(self) -> Keys:
         return self.parents, self.sites, self.names, self.inlined
 
     @property

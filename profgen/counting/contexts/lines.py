@@ -31,7 +31,7 @@ def _counted(keyed: LineKeyed, binary: Binary) -> SampleProfile:
     owners, indices, counts = counts_in_context(keyed.ranges, addresses)
     places = binary.locate(addresses)
     known = (places.scopes[indices] >= 0) & (owners != ROOT)
-    owners, indices, counts = owners[known].view(np.intp), indices[known], counts[known]
+    owners, indices, counts = owners[known], indices[known], counts[known]
     runs = counts * runs_per_instruction(places, binary)[indices]
     bodies = highest_counts(Bodies(owners, locations_at(places, binary)[indices], runs))
 

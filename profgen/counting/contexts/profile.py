@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from profgen.base.arrays import Indices, distinct, exact_sum
+from profgen.base.arrays import distinct, exact_sum
 from profgen.base.errors import ProfgenError
 from profgen.counting.contexts.call_keys import key_by_calls
 from profgen.counting.contexts.code_sizes import measure_code
@@ -23,27 +23,26 @@ from profgen.passes.contexts import process_contexts
 from profgen.trace.counters import Counters, Pairs
 from profgen.trace.saved_counters import Key
 from symbolizer.binary import Binary
-from symbolizer.probes.sections import Probes
 
 
 def count_contexts(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
-    profile, functions, probes = _count(counters, binary, options)
-    return process_contexts(profile, partial(measure_code, binary, functions, probes), options)
-
-
-def _count(
-    counters: Counters, binary: Binary, options: Options
-) -> tuple[SampleProfile, Indices, Probes | None]:
-    """The flat contexts, the profiled functions and their probes."""
     if not binary.uses_probes:
         lines = key_by_lines(counters, binary, options)
-        profile = count_line_contexts(lines, binary, update_totals=options.update_total_samples)
-        return profile, profiled_functions(lines.ranges, lines.branches, binary), None
+        functions = profiled_functions(lines.ranges, lines.branches, binary)
+        return process_contexts(
+            count_line_contexts(lines, binary, update_totals=options.update_total_samples),
+            partial(measure_code, binary, functions, None),
+            options,
+        )
     keyed = key_by_calls(counters, options)
     calls = {call for key in keyed.keys for call in key}
     functions = profiled_functions(keyed.ranges, keyed.branches, binary, calls)
     probes = binary.load_probes(functions)
-    return count_probe_contexts(keyed, probes, binary, options), functions, probes
+    return process_contexts(
+        count_probe_contexts(keyed, probes, binary, options),
+        partial(measure_code, binary, functions, probes),
+        options,
+    )
 
 
 def key_counters(

@@ -9,7 +9,9 @@ from __future__ import annotations
 import heapq
 from dataclasses import replace
 
-from profgen.model.sample import ROOT, WAS_INLINED, SampleProfile
+from profgen.base.arrays import Indices
+from profgen.model.reduction import move_records
+from profgen.model.sample import ROOT, WAS_INLINED, Keys, SampleProfile
 from profgen.options import Options
 from profgen.passes.preinliner.call_order import top_down_order
 from profgen.passes.preinliner.sizes import InlinedCode, index_sizes
@@ -24,7 +26,8 @@ def preinline(
 
     Without `code`, the size of a context is its number of locations.
     """
-    return replace(_Preinliner(profile, code, thresholds, options).run(), preinlined=True)
+    moves = _Preinliner(profile, code, thresholds, options).run()
+    return replace(move_records(*moves).profile, preinlined=True)
 
 
 class _Candidate(tuple[int, int, int, int]):
@@ -48,20 +51,19 @@ class _Preinliner:
         self._thresholds, self._options = thresholds, options
         self._inlined: dict[int, None] = {}  # a set that keeps its order
 
-    def run(self) -> SampleProfile:
+    def run(self) -> tuple[SampleProfile, Indices, Keys]:
         trie, bases = self._trie, []
         by_name = trie.contexts_by_name()
         sort_cycles = self._options.sort_profiled_scc_member
         for name in top_down_order(trie, self._thresholds.cold, sort_cycles=sort_cycles):
             base = None
-            for context in by_name[name].tolist() if name in by_name else ():
-                node = trie.node_of(context)
-                if trie.owners.get(node) == context and node not in self._inlined:
+            for node in trie.owned_nodes(by_name[name]) if name in by_name else ():
+                if node not in self._inlined:
                     base = self._promote(node)
             if base is not None:
                 bases.append(base)
                 self._inline_into(base)
-        return trie.profile_of(bases, list(self._inlined))
+        return trie.moves(bases, list(self._inlined))
 
     def _promote(self, node: int) -> int | None:
         """Moves a context, with all below it, to the top level. Returns its function's base."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 import networkx as nx
 
 from profgen.model.sample import NO_NODE, ROOT
@@ -18,17 +20,20 @@ class ContextTrie:
         self.graph.add_node(ROOT)
         self.parents = [NO_NODE]
         self.steps: list[Step] = [0]
-        self._nodes: dict[tuple[int, Step], int] = {}
+        self._nodes: dict[int, int] = {}  # by parent << 32 | step
 
     def find(self, parent: int, step: Step) -> int | None:
-        return self._nodes.get((parent, step))
+        return self._nodes.get(parent << 32 | step)
 
-    def add_child(self, parent: int, step: Step) -> int:
-        """A new node, in a place that is free."""
-        self.parents.append(parent)
-        self.steps.append(step)
-        self.attach(len(self.steps) - 1, parent, step)
-        return len(self.steps) - 1
+    def add_children(self, parent: int, steps: Collection[Step]) -> range:
+        """New nodes, in places that are free."""
+        nodes = range(len(self.steps), len(self.steps) + len(steps))
+        self.parents += [parent] * len(steps)
+        self.steps += steps
+        for node, step in enumerate(steps, nodes.start):
+            self._nodes[parent << 32 | step] = node
+            self.graph.add_edge(parent, node)
+        return nodes
 
     def children(self, node: int) -> list[int]:
         return sorted(self.graph.successors(node), key=self.steps.__getitem__)
@@ -36,12 +41,12 @@ class ContextTrie:
     def detach(self, node: int) -> None:
         """Cuts `node` from its parent. Its subtree stays readable until it is removed."""
         self.graph.remove_edge(self.parents[node], node)
-        del self._nodes[self.parents[node], self.steps[node]]
+        del self._nodes[self.parents[node] << 32 | self.steps[node]]
 
     def attach(self, node: int, parent: int, step: Step) -> None:
         """Hangs a detached subtree in a place that is free."""
         self.parents[node], self.steps[node] = parent, step
-        self._nodes[parent, step] = node
+        self._nodes[parent << 32 | step] = node
         self.graph.add_edge(parent, node)
 
     def remove(self, node: int) -> None:

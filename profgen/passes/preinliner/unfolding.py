@@ -23,8 +23,7 @@ from profgen.base.arrays import (
 from profgen.model.drafts import with_nodes
 from profgen.model.location import NO_LOCATION, Location, sort_keys
 from profgen.model.node_numbers import NodeNumbers
-from profgen.model.reduction import move_records
-from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, Nodes, SampleProfile
+from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, Keys, Nodes, SampleProfile
 from profgen.model.walks import Children
 from profgen.passes.entries import FirstLines, entry_counts
 from profgen.passes.preinliner.members import UNPLACED, Members
@@ -95,6 +94,15 @@ class UnfoldingTrie(ContextTrie):
         found = found[ordered([contexts.names[found]])]
         return {name: found[start:stop] for name, start, stop in rows(runs(contexts.names[found]))}
 
+    def owned_nodes(self, contexts: Indices) -> Iterator[int]:
+        """The nodes of those contexts that are the owner there, each when its turn comes."""
+        places, owner_of = self._node_of, self.owners.get
+        for context in contexts.tolist():
+            if (node := places[context]) == UNPLACED:
+                node = self.node_of(context)
+            if owner_of(node) == context:
+                yield node
+
     def node_of(self, context: int) -> int:
         """Where the context is now."""
         if self._node_of[context] == UNPLACED:
@@ -112,7 +120,9 @@ class UnfoldingTrie(ContextTrie):
     def unfold(self, node: int) -> None:
         if node in self._folded:
             self._folded.remove(node)
-            self._place_children([(node, self.members[node])])
+            groups = self._members.children_by_step(self.members[node])
+            if groups:
+                self._add_folded(node, groups)
 
     def is_folded(self, node: int) -> bool:
         return node in self._folded
@@ -134,15 +144,24 @@ class UnfoldingTrie(ContextTrie):
     def _place_children(self, pending: list[tuple[int, list[int]]]) -> None:
         """Places the children of these members, and theirs where they join unfolded nodes."""
         for node, members in pending:
+            new = {}
             for step, joining in self._members.children_by_step(members).items():
-                child = self.find(node, step)
-                if child is None:
-                    child = self.add_child(node, step)
-                    self.members[child] = []
-                    self._folded.add(child)
-                elif child not in self._folded:
+                if (child := self.find(node, step)) is None:
+                    new[step] = joining
+                    continue
+                if child not in self._folded:
                     pending.append((child, joining))
                 self._join(child, joining)
+            if new:
+                self._add_folded(node, new)
+
+    def _add_folded(self, parent: int, groups: dict[Step, list[int]]) -> None:
+        nodes = self.add_children(parent, groups)
+        self._folded.update(nodes)
+        for node, members in enumerate(groups.values(), nodes.start):
+            self.members[node] = members
+            if (owner := self._members.place(members, node)) is not None:
+                self.owners[node] = owner
 
     def _join(self, node: int, members: list[int]) -> None:
         self.members[node] += members
@@ -161,8 +180,8 @@ class UnfoldingTrie(ContextTrie):
     def _body_starts(self) -> Indices:
         return starts_of(self.profile.bodies.nodes, self.profile.nodes.size)
 
-    def profile_of(self, bases: list[int], inlined: list[int]) -> SampleProfile:
-        """The sum of the members of each of these nodes, whose parents come before them."""
+    def moves(self, bases: list[int], inlined: list[int]) -> tuple[SampleProfile, Indices, Keys]:
+        """For `move_records` to add up the members of these nodes, whose parents come first."""
         kept = np.array([ROOT, *bases, *inlined])
         numbers = np.full(len(self.steps) + 1, NO_NODE)  # the last is that of UNPLACED
         numbers[kept] = np.arange(len(kept))
@@ -178,7 +197,7 @@ class UnfoldingTrie(ContextTrie):
         attributes[1 + len(bases) :] |= SHOULD_BE_INLINED
         attributes[places[(places >= 0) & (before & SHOULD_BE_INLINED > 0)]] |= SHOULD_BE_INLINED
         draft = with_nodes(self.profile, attributes=attributes[places])
-        return move_records(draft, places, keys).profile
+        return draft, places, keys
 
 
 def _with_called_contexts(profile: SampleProfile) -> tuple[SampleProfile, U64]:
