@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import U64, Indices, among, distinct, expand, positions_of, within
+from profgen.base.arrays import (
+    U64,
+    Indices,
+    among,
+    ascending,
+    distinct,
+    expand,
+    group,
+    positions_of,
+    within,
+)
 from profgen.model.reduction import summed_counts
 from profgen.model.sample import Bodies
 from profgen.trace.counters import Pairs
@@ -44,7 +54,7 @@ def _visited(ranges: Pairs, firsts: U64, lasts: U64) -> tuple[U64, U64]:
     firsts, lasts = distinct(firsts[is_fill]), distinct(lasts[is_fill])
     points = distinct(np.concatenate([ranges.firsts, ranges.seconds, firsts, lasts]))
     begun, ended, fills_begun, fills_ended = (
-        np.searchsorted(np.sort(edges), points, "right")
+        np.searchsorted(ascending(edges), points, "right")
         for edges in (ranges.firsts, ranges.seconds, firsts, lasts)
     )
     is_begin = np.diff(begun + fills_begun, prepend=0) > 0
@@ -84,7 +94,7 @@ def profiled_functions(
 def callees(targets: U64, binary: Binary) -> list[str]:
     """The function that each address enters, or "". Any kind of branch to an entry is a call."""
     functions = binary.functions
-    unique, choices = np.unique(targets, return_inverse=True)
+    (unique,), choices = group([targets])
     names = [""] * len(unique)
     found = functions.range_at(unique)
     inside = np.flatnonzero(found >= 0)
