@@ -10,6 +10,7 @@ from profgen.accounting import Account
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.base.inputs import Inputs, InputSpec, expand_inputs, input_specs, read_input_list
+from profgen.base.progress import Stage
 from profgen.counting.finishing import drop_cold_functions, finish
 from profgen.counting.methods import count_profile
 from profgen.counting.selection import Selection, select
@@ -57,14 +58,15 @@ def generate(
 
 
 def open_binary(path: PathLike, options: Options) -> Binary:
-    return Binary(
-        os.fspath(path),
-        None if options.debug_binary is None else os.fspath(options.debug_binary),
-        None if options.dwp is None else os.fspath(options.dwp),
-        use_probes=not options.use_dwarf_correlation and options.compiler != "gcc",
-        functions_from_symbols=options.load_function_from_symbol,
-        jobs=options.jobs or len(os.sched_getaffinity(0)),
-    )
+    with Stage("opening the binary"):
+        return Binary(
+            os.fspath(path),
+            None if options.debug_binary is None else os.fspath(options.debug_binary),
+            None if options.dwp is None else os.fspath(options.dwp),
+            use_probes=not options.use_dwarf_correlation and options.compiler != "gcc",
+            functions_from_symbols=options.load_function_from_symbol,
+            jobs=options.jobs or len(os.sched_getaffinity(0)),
+        )
 
 
 def list_sources(recordings: Iterable[InputSpec], saved: Iterable[InputSpec]) -> list[Input]:
@@ -77,14 +79,15 @@ def save_counters(
     binary: Binary, sources: list[Input], options: Options
 ) -> tuple[bytes, dict[str, Any]]:
     """The text that --skip-symbolization writes, and the run summary."""
-    selection, account = _read(binary, sources, options, None)
-    counters, base = selection.counters, address_base(binary.layout, options)
-    if selection.has_contexts:
-        from profgen.counting.contexts.profile import key_counters
+    with Stage("counting"):
+        selection, account = _read(binary, sources, options, None)
+        counters, base = selection.counters, address_base(binary.layout, options)
+        if selection.has_contexts:
+            from profgen.counting.contexts.profile import key_counters
 
-        text = format_counters(*key_counters(counters, binary, options), base)
-    else:
-        text = format_counters(None, counters.ranges, counters.branches, base)
+            text = format_counters(*key_counters(counters, binary, options), base)
+        else:
+            text = format_counters(None, counters.ranges, counters.branches, base)
     account.report_samples(is_empty=not counters.total)
     return text, account.summary
 
@@ -115,9 +118,10 @@ def _names_all_functions(options: Options) -> bool:
 def _from_samples(
     binary: Binary, sources: list[Input], options: Options, executor: Executor | None
 ) -> Profile:
-    selection, account = _read(binary, sources, options, executor)
-    profile = count_profile(selection, binary, options)
-    profile = finish(profile, binary, options)
+    with Stage("counting"):
+        selection, account = _read(binary, sources, options, executor)
+        profile = count_profile(selection, binary, options)
+        profile = finish(profile, binary, options)
     account.report_samples(is_empty=_is_empty(profile))
     account.report_quality(profile)
     return Profile(profile, account.summary)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike, read_input, write_output
+from profgen.base.progress import Stage
 from profgen.model.sample import SampleProfile
 from profgen.readers.sample.reader import read_sample_profile
 from profgen.views.analysis import overview
@@ -60,14 +61,15 @@ class Profile:
         A profile from `generate(..., compiler="gcc")` is saved as "gcc", and no other is. GCC 12 to
         15 read `gcov_version` 2, older releases 1, and GCC 16 reads 3.
         """
-        data = encode(
-            self._model,
-            format,
-            use_md5=use_md5,
-            compress=compress,
-            vtables=vtables,
-            gcov_version=gcov_version,
-        )
+        with Stage("encoding"):
+            data = encode(
+                self._model,
+                format,
+                use_md5=use_md5,
+                compress=compress,
+                vtables=vtables,
+                gcov_version=gcov_version,
+            )
         if format != "extbinary" and (use_md5 or compress):
             wish = "MD5 names" if use_md5 else "compression"
             log.warning("the %s format is written without %s; use extbinary", format, wish)
@@ -120,7 +122,8 @@ class Profile:
 
 def load(path: PathLike) -> Profile:
     """Opens an LLVM sample profile of any format and kind, from a file, a URL or `-`."""
-    return Profile(read_sample_profile(read_input(path), os.fspath(path)))
+    with Stage("reading the profile"):
+        return Profile(read_sample_profile(read_input(path), os.fspath(path)))
 
 
 def model_of(profile: Profile) -> SampleProfile:

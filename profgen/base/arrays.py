@@ -35,8 +35,8 @@ def exact_sum(counts: U64) -> int:
 
 
 def ascending(values: NDArray[Number]) -> NDArray[Number]:
-    """np.sort for integers, and up to four times as fast."""
-    if len(values) < FEW:
+    """np.sort, but for integers up to four times as fast."""
+    if len(values) < FEW or values.dtype.kind not in "iu":
         return np.sort(values)
     least = values.min().astype(np.uint64)
     found: NDArray[Number] = sorted_by_bits(values.astype(np.uint64) - least, 0) + least

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from profgen.base.progress import Stage
 from profgen.model.sample import SampleProfile
 from profgen.model.summary import summarize
 from profgen.options import Options
@@ -23,8 +24,9 @@ def process_contexts(
     if preinlining:
         from profgen.passes.preinliner.decisions import preinline  # which needs networkx
 
-        code = measure_code() if options.use_context_cost_for_preinliner else None
-        profile = preinline(profile, code, thresholds, options)
+        with Stage("pre-inlining"):
+            code = measure_code() if options.use_context_cost_for_preinliner else None
+            profile = preinline(profile, code, thresholds, options)
     merging = options.csprof_merge_cold_context
     merging = not preinlining if merging is None else merging
     if merging:
@@ -32,5 +34,6 @@ def process_contexts(
     if options.trim_cold_profile:
         profile = drop_below(profile, thresholds.hot, bases_only=preinlining and not merging)
     if options.gen_cs_nested_profile:
-        profile = nest(profile, duplicate_into_base=options.generate_merged_base_profiles)
+        with Stage("nesting"):
+            profile = nest(profile, duplicate_into_base=options.generate_merged_base_profiles)
     return profile

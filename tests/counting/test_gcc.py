@@ -73,6 +73,19 @@ def test_discriminators_are_plain_numbers(pieces, functions):
     assert used <= in_dwarf and any(number % 2 for number in used)
 
 
+@pytest.mark.parametrize(
+    ("release", "expected"),
+    [(16, {1: 4 + 1, 2: 3}), (15, {1 | 4 << 8: 1, 1: 1, 2 | 3 << 8: 1})],
+)
+def test_packed_discriminators_are_multiplied_and_added(release, expected, tmp_path):
+    flags = ["-O1", "-g", "-gno-variable-location-views", "-S", "-o", "-"]
+    assembly = run(tool("gcc"), *flags, PROGRAMS / "packed.c")
+    (tmp_path / "packed.s").write_text(re.sub(r'("GNU C\d+) \d+', rf"\1 {release}", assembly))
+    body = functions_of(*build_and_count(tmp_path, tmp_path / "packed.s"))["unrolled"].body
+    found = {number: count for (line, number), count in body.items() if line == 2 and number}
+    assert found == {number: runs * ROUNDS for number, runs in expected.items()}
+
+
 def test_internal_functions_go_by_their_symbols(tmp_path):
     functions = functions_of(*build_and_count(tmp_path, "internal.cpp"))
     assert functions["_ZN12_GLOBAL__N_15First3runEv"].head == 30
