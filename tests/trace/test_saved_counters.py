@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 import profgen
 from profgen.base.arrays import rows
 from profgen.cli.main import main
+from profgen.model.location import NO_LOCATION, location_of
 from profgen.trace.counters import EMPTY_CONTEXT, Counters, CounterSum, Pairs
 from profgen.trace.saved_counters import CountersParser, format_counters
 from tests.samples import DEMO, expected, text_of
@@ -14,8 +15,10 @@ from tests.support import TESTDATA
 addresses = st.integers(0, 2**64 - 1)
 entries = st.lists(st.tuples(st.integers(0, 2), addresses, addresses, st.integers(0, 2**40)))
 names = st.text("abc_.$<", min_size=1)
-callers = st.lists(st.tuples(names, st.tuples(st.integers(0, 65535), st.integers(0, 99))))
-line_keys = st.builds(lambda outer, leaf: (*outer, (leaf, (0, 0))), callers, names)
+callers = st.lists(
+    st.tuples(names, st.builds(location_of, st.integers(0, 65535), st.integers(0, 99)))
+)
+line_keys = st.builds(lambda outer, leaf: (*outer, (leaf, NO_LOCATION)), callers, names)
 
 
 def pairs(found):
