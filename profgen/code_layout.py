@@ -15,7 +15,7 @@ from profgen.counting.selection import Selection
 from profgen.layout.formats import FORMATS, output_paths
 from profgen.layout.functions import LinkedFunctions
 from profgen.options import Options
-from profgen.pipeline import list_sources
+from profgen.pipeline import list_sources, open_binary
 from profgen.trace.counters import Counters
 from profgen.trace.inputs import read_all
 from profgen.trace.tally import Outcome
@@ -69,9 +69,8 @@ def lay_out(
     sources = list_sources(recordings, input_specs(unsymbolized_profile))
     if not sources:
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
-    with Stage("opening the binary"):
-        opened = _open_binary(binary, settings)
-        blocks = read_address_map(opened.files) if format == "propeller" else None
+    opened = open_binary(binary, settings, code_only=True)
+    blocks = read_address_map(opened.files) if format == "propeller" else None
     reduction = read_all(sources, Target.of(opened), settings, executor)
     counters = reduction.sum.result()
     is_timer = bool(counters.hits.size) and not counters.branches.size
@@ -88,16 +87,6 @@ def lay_out(
     if not all(contents) or contents[0] == encode_clusters([]):
         _refuse_empty(opened, blocks, settings)
     return CodeLayout(format, contents, account.summary)
-
-
-def _open_binary(path: PathLike, options: Options) -> Binary:
-    return Binary(
-        os.fspath(path),
-        None if options.debug_binary is None else os.fspath(options.debug_binary),
-        None if options.dwp is None else os.fspath(options.dwp),
-        use_probes=not options.use_dwarf_correlation,  # which tells how contexts were saved
-        code_only=True,
-    )
 
 
 def _contents(

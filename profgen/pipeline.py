@@ -57,7 +57,7 @@ def generate(
     return _from_profile(open_binary(binary, settings), os.fspath(llvm_sample_profile), settings)
 
 
-def open_binary(path: PathLike, options: Options) -> Binary:
+def open_binary(path: PathLike, options: Options, code_only: bool = False) -> Binary:
     with Stage("opening the binary"):
         return Binary(
             os.fspath(path),
@@ -65,6 +65,7 @@ def open_binary(path: PathLike, options: Options) -> Binary:
             None if options.dwp is None else os.fspath(options.dwp),
             use_probes=not options.use_dwarf_correlation and options.compiler != "gcc",
             functions_from_symbols=options.load_function_from_symbol,
+            code_only=code_only,
             jobs=options.jobs or len(os.sched_getaffinity(0)),
         )
 
