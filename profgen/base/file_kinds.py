@@ -37,6 +37,7 @@ SAMPLE_FORMATS = {
     FileKind.SAMPLE_TEXT: "text",
     FileKind.SAMPLE_BINARY: "binary",
     FileKind.SAMPLE_EXTBINARY: "extbinary",
+    FileKind.GCC_PROFILE: "gcc",
 }
 INSTR_KINDS = {FileKind.INSTR_TEXT, FileKind.INSTR_RAW, FileKind.INSTR_INDEXED}
 PERF_DATA_KINDS = {FileKind.PERF_DATA, FileKind.FOREIGN_PERF_DATA}
@@ -77,7 +78,6 @@ _ADVICE = {
     FileKind.SAVED_COUNTERS: (
         "these are saved counters; make a profile with `profgen --unsymbolized-profile`"
     ),
-    FileKind.GCC_PROFILE: "this is a profile for GCC; give one in LLVM's formats",
     **dict.fromkeys(INSTR_KINDS, "this is an instrumentation profile; give a sample one"),
     FileKind.MEMORY_PROFILE: (
         "this is a memory profile, which profgen does not read; use llvm-profdata"

@@ -66,9 +66,9 @@ def _parser() -> FlagParser:
         ("extbinary", "extensible binary, or indexed for instrumentation profiles (default)"),
         ("binary", "plain binary, or indexed for instrumentation profiles"),
         ("text", "text"),
+        ("gcc", "GCC's, which is the default and the only one for GCC's profiles"),
     ):
         add(f"--{format}", dest="format", action="store_const", const=format, help=text)
-    parser.set_defaults(format="extbinary")
 
     add = parser.add_argument_group("instrumentation profiles").add_argument
     add("--sparse", action="store_true", help="leave out functions that never ran")
@@ -82,6 +82,7 @@ def _parser() -> FlagParser:
 
     add = parser.add_argument_group("sample profiles").add_argument
     add("--compress-all-sections", action="store_true", help="compress extbinary output")
+    add("--gcov-version", type=int, metavar="N", help="of GCC's format (default: the inputs')")
     add("--use-md5", action="store_true", help="store names as hashes in extbinary output")
     add(
         "--convert-sample-profile-layout",
@@ -137,10 +138,20 @@ def _merge(inputs: list[Input], output: str, flags: argparse.Namespace) -> None:
     )
     use_md5, compress = flags.use_md5, flags.compress_all_sections
     if isinstance(profile, InstrumentationProfile):
-        warn_of_unused(
-            "instrumentation profiles", {"--use-md5": use_md5, "--compress-all-sections": compress}
-        )
-        profile.write(output, flags.format, indexed_version=flags.indexed_version)
-    else:
-        warn_of_unused("sample profiles", {"--indexed-version": flags.indexed_version})
-        profile.write(output, flags.format, use_md5=use_md5, compress=compress)
+        unused = {"--use-md5": use_md5, "--compress-all-sections": compress}
+        warn_of_unused("instrumentation profiles", unused | {"--gcov-version": flags.gcov_version})
+        profile.write(output, flags.format or "extbinary", indexed_version=flags.indexed_version)
+        return
+    from profgen.profile import model_of
+
+    warn_of_unused("sample profiles", {"--indexed-version": flags.indexed_version})
+    version = model_of(profile).gcov_version
+    if not version:
+        warn_of_unused("LLVM's profiles", {"--gcov-version": flags.gcov_version})
+    profile.write(
+        output,
+        flags.format or ("gcc" if version else "extbinary"),
+        use_md5=use_md5,
+        compress=compress,
+        gcov_version=version if flags.gcov_version is None else flags.gcov_version,
+    )

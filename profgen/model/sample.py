@@ -157,6 +157,7 @@ class SampleProfile:
     partial: bool = False
     summary_by_context: bool = False  # whether the summary counts flat contexts unmerged
     for_gcc: bool = False  # counted by GCC's rules, so of no use in LLVM's formats
+    gcov_version: int = 0  # of GCC's file, if it was read from one
     md5_names: bool = False  # the real names are lost: each is its GUID, in decimal
     symbols: list[str] = field(default_factory=list)  # the profile symbol list
 

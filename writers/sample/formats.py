@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from profgen.base.errors import ProfgenError
+from profgen.model.gcc_format import DEFAULT_VERSION
 from profgen.model.sample import SampleProfile
 from writers.sample.binary import encode_binary
 from writers.sample.extbinary import encode_extbinary
-from writers.sample.gcc import DEFAULT_VERSION, encode_gcc
+from writers.sample.gcc import encode_gcc
 from writers.sample.text import encode_text
 
 FORMATS = ("extbinary", "binary", "text", "gcc")

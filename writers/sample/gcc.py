@@ -10,6 +10,18 @@ import numpy as np
 from profgen.base.arrays import numbered_after, ordered, take_rows
 from profgen.base.errors import ProfgenError
 from profgen.model.drafts import with_nodes
+from profgen.model.gcc_format import (
+    DEFAULT_VERSION,
+    FUNCTIONS,
+    MAGIC,
+    MODULES,
+    NAMES,
+    NO_FILE,
+    RELEASES,
+    SUMMARY,
+    WORKING_SET_COUNT,
+    WORKING_SETS,
+)
 from profgen.model.location import offsets_of
 from profgen.model.reduction import reduced
 from profgen.model.sample import SampleProfile
@@ -17,16 +29,6 @@ from profgen.model.summary import summarize
 from writers.sample.gcc_records import encode_functions
 from writers.sample.order import FileOrder
 
-RELEASES = {1: "GCC 11 and older", 2: "GCC 12 to 15", 3: "GCC 16"}
-"""A release reads its own version of the format only."""
-DEFAULT_VERSION = 2
-
-MAGIC = 0x67636461
-SUMMARY, NAMES, FUNCTIONS, MODULES, WORKING_SETS = (
-    tag << 24 for tag in (0xA8, 0xAA, 0xAC, 0xAE, 0xAF)
-)
-WORKING_SET_COUNT = 128
-NO_FILE = 0xFFFFFFFF
 MAX_COUNT = 2**60  # GCC keeps a count in 61 bits
 
 

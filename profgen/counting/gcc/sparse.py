@@ -5,13 +5,14 @@ GCC optimizes a block for size, and inlines nothing into it, unless its count is
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
 
-from profgen.base.arrays import exact_sum
+from profgen.base.arrays import U64, among, exact_sum
 from profgen.model.drafts import with_nodes
-from profgen.model.sample import SampleProfile
+from profgen.model.sample import MAX_COUNT, SampleProfile
 
 # The share of counts that were seen once estimates the share that was not seen (Good-Turing).
 SPARSE_SHARE = 0.001
@@ -20,16 +21,45 @@ SCALE = 100
 LOWEST_WARM_COUNT = 2
 
 
-def warm_missed_lines(profile: SampleProfile) -> SampleProfile:
-    """In a sparse profile, makes the zeros of sampled functions unlikely instead of cold."""
+def warm_missed_lines(profile: SampleProfile, weights: Collection[int] = (1,)) -> SampleProfile:
+    """In a sparse profile, makes the zeros of sampled functions unlikely instead of cold.
+
+    In a weighted sum, a line that was seen once has one of the `weights` as its count.
+    """
     nodes, _, counts = profile.bodies
-    if np.count_nonzero(counts == 1) < max(FEWEST_SINGLES, SPARSE_SHARE * exact_sum(counts)):
+    singles = counts[among(counts, np.array(list(weights), np.uint64))]
+    if len(singles) < FEWEST_SINGLES or exact_sum(singles) < SPARSE_SHARE * exact_sum(counts):
         return profile
     ran = np.zeros(profile.nodes.size, bool)
     ran[nodes[counts > 0]] = True
-    warmed = np.maximum(counts * SCALE, ran[nodes] * np.uint64(LOWEST_WARM_COUNT))
+    scaled = _with_each_count(profile, lambda each: np.minimum(each, MAX_COUNT // SCALE) * SCALE)
+    warmed = np.maximum(scaled.bodies.counts, ran[nodes] * np.uint64(LOWEST_WARM_COUNT))
+    return replace(scaled, bodies=scaled.bodies._replace(counts=warmed))
+
+
+def is_warmed(profile: SampleProfile) -> bool:
+    """Whether `warm_missed_lines` changed it. A file has no mark for that, but its counts tell.
+
+    The test allows for functions that were added up afterwards, as their names were cut.
+    """
+    counts = profile.bodies.counts
+    return bool(
+        np.count_nonzero(counts == SCALE) >= FEWEST_SINGLES // 2
+        and (counts == LOWEST_WARM_COUNT).any()
+        and not (counts % LOWEST_WARM_COUNT).any()
+        and not (np.append(profile.nodes.heads, profile.calls.counts) % SCALE).any()
+    )
+
+
+def as_recorded(profile: SampleProfile) -> SampleProfile:
+    """Undoes `warm_missed_lines`."""
+    return _with_each_count(profile, lambda each: each // SCALE)
+
+
+def _with_each_count(profile: SampleProfile, change: Callable[[U64], U64]) -> SampleProfile:
+    """Totals do not follow."""
     return replace(
-        with_nodes(profile, heads=profile.nodes.heads * SCALE),
-        bodies=profile.bodies._replace(counts=warmed),
-        calls=profile.calls._replace(counts=profile.calls.counts * SCALE),
+        with_nodes(profile, heads=change(profile.nodes.heads)),
+        bodies=profile.bodies._replace(counts=change(profile.bodies.counts)),
+        calls=profile.calls._replace(counts=change(profile.calls.counts)),
     )

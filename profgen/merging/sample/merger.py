@@ -12,6 +12,7 @@ from profgen.base.arrays import U64, Flags, Indices
 from profgen.base.file_kinds import FileKind, file_kind
 from profgen.merging.messages import likewise, warn_of_overflow
 from profgen.merging.options import MergeOptions, warn_of_unused
+from profgen.merging.sample.gcc import GccInputs
 from profgen.merging.sample.traits import check_compatible, with_hashed_names
 from profgen.model.drafts import joined, with_nodes, without
 from profgen.model.location import context_text
@@ -32,6 +33,7 @@ class SampleMerger:
     def __init__(self, options: MergeOptions) -> None:
         self._options = options
         self._traits = SampleProfile()  # the flags of the sum
+        self._gcc = GccInputs()
         self._symbols: set[str] = set()
         self._parts: list[tuple[SampleProfile, str]] = []  # the sum, then each file that waits
         self._waiting_rows = 0
@@ -44,6 +46,8 @@ class SampleMerger:
     def add(self, data: bytes, name: str, weight: int) -> None:
         profile = read_sample_profile(data, name)
         self._symbols.update(profile.symbols)
+        if profile.for_gcc:
+            profile = self._gcc.prepared(profile, name, weight)
         if not profile.top_count:
             return
         self._add_traits(profile, name)
@@ -66,7 +70,7 @@ class SampleMerger:
         if not self._first:
             self._first = name
             traits = replace(traits, probe_based=profile.probe_based)
-            traits = replace(traits, flat_contexts=profile.flat_contexts)
+            traits = replace(traits, flat_contexts=profile.flat_contexts, for_gcc=profile.for_gcc)
         check_compatible(self._first, traits, name, profile)
         self._traits = replace(
             traits,
@@ -121,6 +125,8 @@ class SampleMerger:
             profile = flatten(profile)
         elif self._options.layout == "nest" and profile.flat_contexts:
             profile = nest(profile)
+        if profile.for_gcc or not self._first:
+            profile = self._gcc.finished(profile)
         kept = self._filtered(profile) if self._options.names else profile
         return kept, profile.top_count, kept.top_count
 

@@ -15,6 +15,12 @@ from profgen.passes.siblings import guids_of
 def check_compatible(
     name: str, profile: SampleProfile, other_name: str, other: SampleProfile
 ) -> None:
+    if profile.for_gcc != other.for_gcc:
+        gcc, llvm = (name, other_name) if profile.for_gcc else (other_name, name)
+        raise ProfgenError(
+            f"{gcc} is a profile for GCC and {llvm} one for LLVM, which counts by other rules; "
+            "use profiles of one kind"
+        )
     if profile.probe_based != other.probe_based:
         probes, lines = (name, other_name) if profile.probe_based else (other_name, name)
         raise ProfgenError(

@@ -15,11 +15,12 @@ from profgen.model.reduction import reduced, tidied
 from profgen.model.sample import NO_NAME, NO_NODE, ROOT, SampleProfile
 from profgen.model.trees import path_sums
 from profgen.readers.sample.binary import read_binary, read_extbinary
+from profgen.readers.sample.gcc import read_gcc
 from profgen.readers.sample.text import read_text
 
 log = logging.getLogger("profgen")
 
-_READERS = {"extbinary": read_extbinary, "binary": read_binary, "text": read_text}
+_READERS = {"extbinary": read_extbinary, "binary": read_binary, "text": read_text, "gcc": read_gcc}
 
 
 def read_sample_profile(data: bytes, name: str) -> SampleProfile:
