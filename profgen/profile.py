@@ -58,8 +58,8 @@ class Profile:
         Only extbinary can store names as hashes (`use_md5`), compress its sections, and keep
         vtable counts on request (`vtables`; LLVM before 22 cannot read them).
 
-        A profile from `generate(..., compiler="gcc")` is saved as "gcc", and no other is. GCC 12 to
-        15 read `gcov_version` 2, older releases 1, and GCC 16 reads 3.
+        A profile for GCC, whether generated, loaded or merged, is saved as "gcc", and no other is.
+        GCC 12 to 15 read `gcov_version` 2, older releases 1, and GCC 16 reads 3.
         """
         with Stage("encoding"):
             data = encode(
@@ -101,14 +101,14 @@ class Profile:
             )
         if not self.contexts.total:
             raise ProfgenError(f"{title}: no samples to report on; record for longer")
-        sources = None
+        lister = None
         if binary is not None:
-            from profgen.views.report.sources import Sources
+            from profgen.views.analysis.listings import Lister
+            from profgen.views.analysis.sources import Sources
 
-            sources = Sources(self._model, binary, debug_binary, source_dir)
+            lister = Lister(Sources(self._model, binary, debug_binary), source_dir)
         before = None if base is None else counted_tree_of(base.contexts)
-        page = render_report(self._model, counted_tree_of(self.contexts), title, before, sources)
-        write_output(path, page)
+        write_output(path, render_report(counted_tree_of(self.contexts), title, before, lister))
 
     def __repr__(self) -> str:
         return f"<Profile: {overview.one_line(self._model)}>"
@@ -121,7 +121,7 @@ class Profile:
 
 
 def load(path: PathLike) -> Profile:
-    """Opens an LLVM sample profile of any format and kind, from a file, a URL or `-`."""
+    """Opens a sample profile of LLVM's or GCC's, of any format, from a file, a URL or `-`."""
     with Stage("reading the profile"):
         return Profile(read_sample_profile(read_input(path), os.fspath(path)))
 

@@ -41,7 +41,7 @@ def run(arguments: list[str]) -> int:
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = FlagParser("profgen report", description=DESCRIPTION)
     add = parser.add_argument
-    add("profile", metavar="PROFILE", help="an LLVM sample profile, in any format")
+    add("profile", metavar="PROFILE", help="a sample profile, in any format of LLVM or GCC")
     add("-o", "--output", default="report.html", metavar="FILE", help="the report (report.html)")
     add("--base", metavar="PROFILE", help="an earlier profile: show what grew and what shrank")
     add("--binary", metavar="FILE", help="the profiled program: show hot functions' source lines")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ KINDS_OF_FLAG = {
     "instr": {INSTR},
     **{flag: {SAMPLE, INSTR} for flag in ("function", "all_functions", "counts")},
     **{flag: {SAMPLE} for flag in ("tree", "min_share", "base", "folded", "full_names")},
+    **{flag: {SAMPLE} for flag in ("pprof", "binary")},
 }
 
 DESCRIPTION = """\
@@ -42,12 +44,15 @@ examples:
   profgen show app.prof --tree --min-share 1
   profgen show app.prof --function 'Parser::*'
   profgen show new.prof --base old.prof
-  profgen show app.prof --folded -o app.folded"""
+  profgen show app.prof --folded -o app.folded
+  profgen show app.prof --pprof --binary app -o app.pb.gz
+  profgen show app.prof --function parse --counts --binary app"""
 
 
 def run(arguments: list[str]) -> int:
     flags = _parse(arguments)
-    check_output(flags.output, keep=filter(None, (flags.file, flags.base)))
+    inputs = flags.file, flags.base, flags.binary, flags.debug_binary
+    check_output(flags.output, keep=filter(None, inputs))
     with open_input(flags.file) as stream:
         head = stream.read(HEAD_SIZE)
         kind = _kind(head, flags.file)
@@ -93,6 +98,12 @@ def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
     from profgen.views.terminal.sample import Request, SampleView
 
     profile = read_sample_profile(data, flags.file)
+    lister = None
+    if flags.binary is not None:
+        from profgen.views.analysis.listings import Lister
+        from profgen.views.analysis.sources import Sources
+
+        lister = Lister(Sources(profile, flags.binary, flags.debug_binary), flags.source_dir)
     request = Request(
         function=flags.function,
         tree=flags.tree,
@@ -100,10 +111,16 @@ def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
         min_share=flags.min_share,
         top=0 if flags.all_functions else flags.top,
         base=None if flags.base is None else model_of(load(flags.base)),
+        lister=lister,
     )
     view = SampleView(profile, SAMPLE_FORMATS[file_kind(data)], request)
     if flags.folded:
         write_folded(view.selected_tree(), flags.output, full_names=flags.full_names)
+    elif flags.pprof:
+        from profgen.views.analysis.pprof import write_pprof
+
+        sources = lister.sources if lister else None
+        write_pprof(view.selected_tree(), flags.output, sources, full_names=flags.full_names)
     elif flags.json:
         _write(flags, json.dumps(view.facts()) + "\n")
     else:
@@ -168,9 +185,25 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--base", metavar="PROFILE", help="add what changed since this profile")
     add("--folded", action="store_true", help="print folded stacks, for flame-graph tools")
     add("--full-names", action="store_true", help="keep template arguments and parameters")
+    add("--pprof", action="store_true", help="write pprof's format; name the output NAME.pb.gz")
+    add = parser.add_argument_group("source lines, for --counts and --pprof").add_argument
+    add("--binary", metavar="FILE", help="the profiled program")
+    add("--debug-binary", metavar="FILE", help="its debug info, if that is in a separate file")
+    add("--source-dir", metavar="DIR", help="for --counts: where the sources are, if they moved")
     flags = parser.parse(arguments)
-    if flags.folded and (flags.json or flags.base or flags.counts or flags.top):
-        parser.error("--folded does not go with --json, --base, --counts or --top")
+    if flags.folded and flags.pprof:
+        parser.error("choose one of --folded and --pprof")
+    if (flags.folded or flags.pprof) and (flags.json or flags.base or flags.counts or flags.top):
+        export = "--folded" if flags.folded else "--pprof"
+        parser.error(f"{export} does not go with --json, --base, --counts or --top")
+    if flags.pprof and flags.output == STANDARD_STREAM and os.isatty(1):
+        parser.error("--pprof writes binary data; name a file, as in -o app.pb.gz")
+    if flags.binary is not None and not (flags.counts or flags.pprof):
+        parser.error("--binary is of use with --counts or --pprof")
+    if flags.binary is None and (flags.debug_binary or flags.source_dir):
+        parser.error("--debug-binary and --source-dir need --binary")
+    if flags.pprof and flags.source_dir:
+        parser.error("pprof reads the sources itself; give it -source_path, and drop --source-dir")
     return flags
 
 

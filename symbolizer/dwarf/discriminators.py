@@ -24,7 +24,7 @@ def _after_first_field(bits: Values) -> Values:
     return np.where(bits & 1, bits >> 1, np.where(bits & 0x40, bits >> 14, bits >> 7))
 
 
-def _is_probe_form(bits: Values) -> NDArray[np.bool_]:
+def is_probe_form(bits: Values) -> NDArray[np.bool_]:
     return np.asarray((bits > 7) & (bits & 7 == 7))
 
 
@@ -34,7 +34,7 @@ def base_discriminator(raw: ArrayLike, flow_sensitive: bool) -> Values:
     if flow_sensitive:
         return bits
     of_probe = np.where(bits & HAS_PROBE_BASE, bits >> 16 & 7, bits >> 3 & 0xFFFF)
-    return np.where(_is_probe_form(bits), of_probe, _first_field(bits))
+    return np.where(is_probe_form(bits), of_probe, _first_field(bits))
 
 
 def duplication_factor(raw: ArrayLike, flow_sensitive: bool) -> Values:
@@ -42,7 +42,7 @@ def duplication_factor(raw: ArrayLike, flow_sensitive: bool) -> Values:
     bits = np.asarray(raw, np.uint32)
     if flow_sensitive:
         return np.ones_like(bits)
-    return np.where(_is_probe_form(bits), 1, np.maximum(_first_field(_after_first_field(bits)), 1))
+    return np.where(is_probe_form(bits), 1, np.maximum(_first_field(_after_first_field(bits)), 1))
 
 
 def probe_index(raw: ArrayLike) -> Values:

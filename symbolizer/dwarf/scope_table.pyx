@@ -3,11 +3,9 @@
 
 from libc.stdint cimport uint64_t
 
-from cpython.bytes cimport PyBytes_FromStringAndSize
-
 import numpy as np
 
-from profgen.base.containers cimport append, insert, lookup
+from profgen.base.containers cimport append, contents, insert, lookup
 
 SCOPE = np.dtype(
     [("parent", "i4"), ("name", "i4"), ("call_offset", "u4"), ("call_discriminator", "u4")]
@@ -31,9 +29,12 @@ cdef class ScopeTable:
             insert(self.numbers, first, second, number)
         return number - 1
 
-    def rows(self, uint64_t first=0):
-        """A copy of the scopes, from this one on."""
-        first = min(first, self.scopes.size)
-        cdef uint64_t size = (self.scopes.size - first) * sizeof(Scope)
-        data = PyBytes_FromStringAndSize(self.scopes.data + first * sizeof(Scope), size)
-        return np.frombuffer(data, SCOPE)
+    def row(self, uint64_t number):
+        if number >= self.scopes.size:
+            raise IndexError(number)
+        cdef Scope* scope = <Scope*>self.scopes.data + number
+        return scope.parent, scope.name, scope.call_offset, scope.call_discriminator
+
+    def rows(self):
+        """A copy of all scopes."""
+        return np.frombuffer(contents(self.scopes), SCOPE)

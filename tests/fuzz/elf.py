@@ -40,10 +40,10 @@ def ask_everything(binary):
     functions = binary.functions
     addresses = binary.code.instructions(*binary.code.bounds).addresses
     binary.locate(np.append(addresses, np.uint64(1)))
-    assert all(binary.scopes.names)
+    assert all(binary.scopes.distinct_names)
     assert all(functions.callee_name(index) for index in np.flatnonzero(functions.is_entry))
     binary.code.direct_targets(addresses)
-    binary.declarations([*binary.scopes.names, "absent"])
+    binary.declarations([*binary.scopes.distinct_names, "absent"])
     assert all(binary.load_probes(functions.owners).names)
     binary.data_symbol_at(binary.layout.preferred_base)
     binary.warnings()

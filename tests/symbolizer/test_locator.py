@@ -97,7 +97,7 @@ def test_order_of_questions_does_not_matter():
     binary = fixture("clang-lto")
     one_by_one = [stacks(binary, [address])[0] for address in addresses[::-1]]
     assert one_by_one[::-1] == stacks(fixture("clang-lto"))
-    assert all(parent < scope for scope, parent in enumerate(binary.scopes.parents))
+    assert all(parent < scope for scope, parent in enumerate(binary.scopes.columns().parents))
 
 
 def test_addresses_outside_the_code():

@@ -1,6 +1,8 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from profgen.base.names import guid
 from profgen.views.analysis.names import hints, readable
@@ -79,5 +81,21 @@ def test_matching(query, found):
     assert matching([GET, GETTER, TIMES, HASHED], query) == found
 
 
-def test_hints_start_where_namesakes_differ():
-    assert hints(["_Z1fIiEvv", "_Z1fIlEvv", "g"]) == {"_Z1fIiEvv": "int>()", "_Z1fIlEvv": "long>()"}
+@pytest.mark.parametrize(
+    "expected",
+    [
+        {"_Z1fIiEvv": "int", "_Z1fIlEvv": "long"},
+        {"_Z1fISt5minusIjEEvv": "minus", "_Z1fISt4plusIjEEvv": "plus"},
+        {"_Z1fIiiEvv": "int, int", "_Z1fIilEvv": "int, long", "_Z1fImiEvv": "unsigned long"},
+        {"_ZN1A1fEv": "", "_ZNK1A1fEv": "const"},
+        {"_ZN1AD0Ev": "D0", "_ZN1AD2Ev": "D2"},
+        {"_Z1fv.__uniq.7": "#1", "_Z1fv.__uniq.8": "#2"},
+    ],
+)
+def test_hints_are_the_words_in_which_namesakes_differ(expected):
+    assert hints([*expected, "g"]) == expected
+
+
+@given(st.sets(st.text("ijlm", min_size=1, max_size=6), min_size=2))
+def test_no_two_namesakes_have_one_hint(parameters):
+    assert len(set(hints(f"_Z1f{each}" for each in parameters).values())) == len(parameters)

@@ -32,28 +32,32 @@ class Comparison:
     def __init__(self, base: CountedTree, now: CountedTree) -> None:
         if not (base.whole and now.whole):
             raise ProfgenError("a profile without samples has no shares to compare; use another")
+        if base.profile.for_gcc != now.profile.for_gcc:
+            raise ProfgenError(
+                "one profile is for GCC and the other for LLVM, which counts by other rules; "
+                "use a base of the same kind"
+            )
         self._base, self._now = base, now
         is_mixed = base.profile.md5_names != now.profile.md5_names
         # Each side's functions, in one numbering.
         keys, self._now_keys = numbered_after([""], _keys(now, is_mixed))
         _, self._base_keys = numbered_after(keys, _keys(base, is_mixed))
 
+    @cached_property
+    def base_own(self) -> dict[str, int]:
+        """The self samples of the base's functions, by the current profile's names where it can."""
+        base, now = Functions(self._base), self._now.profile.names
+        renamed = dict(zip(self._now_keys.tolist(), now, strict=True))
+        columns = (base.sampled, self._base_keys[base.sampled], base.own[base.sampled])
+        return {renamed.get(key, base.names[each]): own for each, key, own in rows(columns)}
+
     def functions(self) -> list[Change]:
         """Largest change first."""
-        base, now = Functions(self._base), Functions(self._now)
-        before = {
-            key: (base.names[function], own)
-            for function, key, own in rows(
-                [base.sampled, self._base_keys[base.sampled], base.own[base.sampled]]
-            )
-        }
-        changes = [
-            self._change(now.names[function], before.pop(key, ("", 0))[1], own)
-            for function, key, own in rows(
-                [now.sampled, self._now_keys[now.sampled], now.own[now.sampled]]
-            )
-        ]
-        changes += [self._change(name, own, 0) for name, own in before.values()]
+        now, before = Functions(self._now), self.base_own
+        own = dict(zip(now.spelled(now.sampled), now.own[now.sampled].tolist(), strict=True))
+        changes = (
+            self._change(name, before.get(name, 0), own.get(name, 0)) for name in own | before
+        )
         return sorted((each for each in changes if each.self or each.base_self), key=_rank)
 
     def contexts(self) -> list[ChangeRow]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from profgen.base.arrays import U64, Column, Flags, Indices, ordered
-from profgen.model.location import location_text
+from profgen.model.location import Location, location_text
 from profgen.model.node_numbers import NodeNumbers
 from profgen.model.row_loops import sums_at
 from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, SampleProfile
@@ -18,6 +18,22 @@ from profgen.views.analysis.exact import largest, summable, sums_by
 from profgen.views.analysis.names import readable
 
 PATH_FRAMES = 5
+
+
+def signed_offsets(offsets: Column) -> Indices:
+    """A profile keeps 16 bits of a line offset, so a line before the function's first wraps."""
+    return offsets.astype(np.int16).astype(np.intp)
+
+
+def offset_label(offset: int, profile: SampleProfile) -> int:
+    """A line offset with its sign, or a probe's index."""
+    return offset if profile.probe_based else signed_offsets(np.array(offset)).item()
+
+
+def site_label(site: Location, profile: SampleProfile) -> str:
+    """As `location_text`, but for people."""
+    offset, dot, discriminator = location_text(site).partition(".")
+    return f"{offset_label(int(offset), profile)}{dot}{discriminator}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -110,6 +126,9 @@ class CountedTree:
     def site(self, node: int) -> str:
         """The call site as text; empty at the top level."""
         return location_text(self.sites.item(node)) if self.parent(node) != ROOT else ""
+
+    def site_label(self, node: int) -> str:
+        return site_label(self.sites.item(node), self.profile)
 
     def children_of(self, node: int) -> Indices:
         nodes, starts = self.children

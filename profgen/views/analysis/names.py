@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import math
 import re
-import string
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import groupby, pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 import pycxxfilt
@@ -21,9 +18,11 @@ MAX_MANGLED_LENGTH = 8192  # the demangler recurses, on the C stack
 # uses estimates that. Among 110,000 symbols of LLVM and of a JSON library, it reaches about 2**20.
 MAX_EXPANSION = 2**26
 MAX_FULL_LENGTH = 100_000
-HINT_LENGTH = 24
+HINT_WORDS, HINT_WORD_LENGTH = 3, 24
 
-_WORD_CHARACTERS = string.ascii_letters + string.digits + "_"
+# A qualified name or a built-in type, with its marks of pointers and references.
+_WORD = re.compile(r"\w[\w:]*(?: (?:long|short|int|char|double|const)\b)*[*&]*")
+_VARIANT = re.compile(r"[CD][0-5](?=[EIB])")  # of a constructor or destructor, which look alike
 _BACK_REFERENCE = re.compile(r"S[0-9A-Z]{0,3}_|B[0-9A-Za-z]{0,3}_")
 _UNIQUE_SUFFIX = re.compile(r"\.(?:__uniq|llvm)\.[0-9]+")
 _CLONE_SUFFIX = re.compile(r" \((\.[\w.]+)\)$")
@@ -32,10 +31,11 @@ _RUST_ESCAPE = re.compile(r"(?:\b_)?\$([A-Z]{1,2}|u[2-7][0-9a-f])\$|\.\.")
 _RUST_SYMBOLS = dict(zip(("LT", "GT", "LP", "RP", "RF", "BP", "SP", "C"), "<>()&*@,", strict=True))
 
 # Brackets, and the pieces with brackets in them that open and close nothing.
-_TOKEN = re.compile(
-    r"\boperator(?:\(\)|<=>|<<=?(?=[(<\[]|$)|<=?|>>?=?|->\*?)| (?:<<?|>>?)=? |->|[<>()]|\w+|."
+_BRACKETS = re.compile(
+    r"(<|>|\(|\)|->| (?:<<?|>>?)=? "
+    r"|operator(?<!\woperator)(?:\(\)|<=>|<<=?(?=[(<\[]|$)|<=?|>>?=?|->\*?))"
 )
-_CLUTTER = re.compile(r"\(anonymous namespace\)::|\[abi:\w+\]|(?<=std::)(?:__cxx11|__1|__ndk1)::")
+_CLUTTER = re.compile(r"\(anonymous namespace\)::|\[abi:\w+\]|__(?<=std::__)(?:cxx11|1|ndk1)::")
 _PARAMETERS = re.compile(r"\0(?: const| volatile| restrict| &&?)*")
 _SPECIAL_PREFIX = re.compile(r"(?:[\w -]+ (?:for|to) )?")
 
@@ -67,23 +67,42 @@ def readable(function: str) -> Name:
 
 
 def hints(functions: Iterable[str]) -> dict[str, str]:
-    """For functions that share a short name, the piece of the full name that tells them apart."""
+    """For functions that share a short name, a few words that tell them apart. None are equal."""
+    namesakes = defaultdict(list)
+    for function in set(functions):
+        namesakes[readable(function).short].append(function)
     found = {}
-    for _, group in groupby(
-        sorted(set(functions), key=_by_short_name), lambda f: readable(f).short
-    ):
-        namesakes = list(group)
-        fulls = [readable(function).full for function in namesakes]
-        shared = [0, *(len(commonprefix(pair)) for pair in pairwise(fulls)), 0]  # noqa: RUF071
-        for function, full, lengths in zip(namesakes, fulls, pairwise(shared), strict=True):
-            if len(namesakes) > 1:
-                start = len(full[: max(lengths)].rstrip(_WORD_CHARACTERS).removesuffix("("))
-                found[function] = clipped(full[start:], HINT_LENGTH)
+    for group in (group for group in namesakes.values() if len(group) > 1):
+        texts = {function: _hint(words) for function, words in _deciding_words(group)}
+        uses, seen = Counter(texts.values()), Counter[str]()
+        for function, text in sorted(texts.items()):
+            seen[text] += 1
+            found[function] = f"{text} #{seen[text]}".lstrip() if uses[text] > 1 else text
     return found
 
 
-def _by_short_name(function: str) -> tuple[str, ...]:
-    return readable(function)[::-1]
+def _deciding_words(functions: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Each function, with its word at each fork of the trie of all their words."""
+    spelled = sorted(
+        ([*_WORD.findall(readable(function).full), *_VARIANT.findall(function), ""], function)
+        for function in functions
+    )
+    pending: list[tuple[list[tuple[list[str], str]], int, list[str]]] = [(spelled, 0, [])]
+    for group, depth, taken in pending:
+        first, last = group[0][0], group[-1][0]
+        if first == last:
+            yield from ((function, taken) for _, function in group)
+            continue
+        while first[depth] == last[depth]:
+            depth += 1
+        forks, kept = defaultdict(list), taken[: HINT_WORDS - 1]
+        for member in group:
+            forks[member[0][depth]].append(member)
+        pending += [(fork, depth + 1, [*kept, word]) for word, fork in forks.items()]
+
+
+def _hint(words: list[str]) -> str:
+    return ", ".join(clipped(word.rpartition("::")[2], HINT_WORD_LENGTH) for word in words if word)
 
 
 def clipped(text: str, length: int) -> str:
@@ -114,7 +133,7 @@ def _shortened(full: str) -> str:
     """Empty if the brackets do not balance."""
     outside = []
     parentheses = angles = 0
-    for token in _TOKEN.findall(_CLUTTER.sub("", full)):
+    for token in filter(None, _BRACKETS.split(_CLUTTER.sub("", full))):
         if token in "()":
             parentheses += 1 if token == "(" else -1
             if not parentheses and not angles:

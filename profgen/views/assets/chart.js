@@ -27,13 +27,21 @@ function cellAt(node, left, width, row) {
   const label = width > 24 ? tail(nameAt(node), (width - 8) / CHARACTER_WIDTH) : "";
   const cell = element("div", "cell", label);
   cell.dataset.node = node;
-  cell.classList.toggle("selected", functionAt(node) === state.selected && width > 5);
-  if (state.matches) {
-    cell.classList.toggle("match", state.matches[tree.function[node]] === true);
-    cell.classList.toggle("leads", state.leads[node] === 1);
-  }
-  cell.style.background = colorAt(node);
+  cell.tabIndex = -1;
+  cell.role = "button";
+  cell.ariaLabel = `${nameAt(node)}, ${shareOf(tree.cumulative[node])}`;
+  cell.classList.toggle("selected", functionAt(node) === selected() && width > 5);
+  if (found?.matches[tree.function[node]]) cell.classList.add("match");
+  else if (found) cell.classList.add(found.covered[node] ? "leads" : "dimmed");
+  cell.style.setProperty("--color", colorAt(node));
   return placed(cell, left, width, row);
+}
+
+// Callees too small to draw must not pass for the caller's own samples.
+function restAt(node, samples, left, width, row) {
+  const rest = element("div", "rest");
+  Object.assign(rest.dataset, { parent: node, samples });
+  return placed(rest, left, width, row);
 }
 
 function placed(box, left, width, row) {
@@ -42,93 +50,113 @@ function placed(box, left, width, row) {
 }
 
 function drawChart() {
-  const chart = byId("chart");
-  const scale = chart.clientWidth / tree.cumulative[state.zoom];
+  const [chart, top] = [byId("chart"), view.zoom];
+  const scale = chart.clientWidth / tree.cumulative[top];
   const cells = document.createDocumentFragment();
-  const pending = [[state.zoom, 0, 0]];
+  const pending = [[top, 0, 0]];
   let rows = 1;
   for (const [node, left, row] of pending) {
     cells.append(cellAt(node, left, tree.cumulative[node] * scale, row));
     rows = Math.max(rows, row + 1);
-    let next = left;
+    let drawn = 0;
     for (const child of row + 1 < MAX_ROWS ? children[node] : []) {
-      const width = tree.cumulative[child] * scale;
-      if (width < MIN_WIDTH) break;
-      pending.push([child, next, row + 1]);
-      next += width;
+      if (tree.cumulative[child] * scale < MIN_WIDTH) break;
+      pending.push([child, left + drawn * scale, row + 1]);
+      drawn += tree.cumulative[child];
     }
-    // Callees too small to draw must not pass for the caller's own samples.
-    const rest = left + (tree.cumulative[node] - tree.self[node]) * scale - next;
-    if (rest >= MIN_WIDTH) {
-      cells.append(placed(element("div", "rest"), next, rest, row + 1));
+    const rest = tree.cumulative[node] - tree.self[node] - drawn;
+    if (rest * scale >= MIN_WIDTH) {
+      cells.append(restAt(node, rest, left + drawn * scale, rest * scale, row + 1));
       rows = Math.max(rows, row + 2);
     }
   }
+  const hadFocus = chart.contains(document.activeElement);
   chart.style.height = `${rows * ROW_HEIGHT}px`;
-  chart.classList.toggle("searching", state.matches !== null);
   chart.replaceChildren(cells);
+  makeTabStop(boxOf(focusedNode) ?? boxOf(top));
+  if (hadFocus) boxOf(focusedNode).focus({ preventScroll: true });
+  drawLegend();
+}
+
+function drawLegend() {
+  const entries = [
+    [data.base, "grew", "grew"],
+    [data.base, "shrank", "shrank"],
+    [!data.base && !found && tree.preinlined.includes(1), "preinlined", "chosen by the pre-inliner"],
+    [found, "match", "matches"],
+    [found, "leads", "has a match below it"],
+    [byId("chart").querySelector(".rest"), "small", "too small to draw"],
+  ].filter(([applies]) => applies);
+  byId("legend").replaceChildren(...entries.map(([, kind, text]) => element("span", "", element("i", kind), text)));
 }
 
 function drawTrail() {
   const steps = [];
-  let node = state.zoom;
+  let node = view.zoom;
   for (; node !== ROOT && steps.length < TRAIL_LENGTH; node = tree.parent[node]) {
     steps.unshift(zoomLink(node, clipped(tail(nameAt(node), 30), 40)));
   }
   if (node !== ROOT) steps.unshift(zoomLink(node, "…"));
-  const hint = element("span", "note", "click a box to zoom in");
-  byId("trail").replaceChildren(zoomLink(ROOT, "all"), ...(steps.length ? steps : [hint]));
+  const shares = `this box: ${shareOf(tree.cumulative[view.zoom])} of all samples, ${shareOf(tree.self[view.zoom])} self`;
+  const remark = element("span", "note", steps.length ? shares : "click a box to zoom in");
+  byId("trail").replaceChildren(zoomLink(ROOT, "all"), ...steps, " ", remark);
 }
 
 const zoomLink = (node, text) => link(text, () => zoomTo(node));
-
-function zoomTo(node) {
-  state.zoom = node;
-  byId("viewport").scrollTop = 0;
-  byId("tooltip").hidden = true;
-  drawTrail();
-  select(functionAt(node) ?? state.selected);
-}
 
 function describe(node) {
   const cumulative = tree.cumulative[node];
   const facts = [`${shareOf(cumulative)} cumulative (${number(cumulative)})`];
   facts.push(`${shareOf(tree.self[node])} self`);
   if (data.base) facts.push(`${signed(changeAt(node))} against the base`);
-  if (tree.site[node]) facts.push(`at ${data.probeBased ? "probe" : "offset"} ${tree.site[node]}`);
+  if (tree.site[node]) facts.push(`at ${PLACE} ${tree.site[node]}`);
   if (tree.preinlined[node]) facts.push("pre-inlined");
+  if (found?.covered[node]) facts.push(`${shareOf(found.covered[node])} in matches`);
   const full = functionAt(node)?.full ?? nameAt(node);
   return [
-    element("b", "", ...styledName(clipped(nameAt(node), 300))),
+    element("b", "", styledName(nameAt(node), functionAt(node)?.hint)),
     element("p", "", facts.join(" · ")),
     element("p", "signature", full === nameAt(node) ? "" : clipped(full, 400)),
   ];
 }
 
-function showTooltip(event) {
+function describeRest({ parent, samples }) {
+  const facts = `${shareOf(Number(samples))} of all samples, below ${nameAt(Number(parent))}`;
+  return [element("b", "", "Contexts too small to draw"), element("p", "", facts)];
+}
+
+function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+function showTooltip(box, x, y) {
   const tooltip = byId("tooltip");
-  const node = event.target.dataset.node;
-  tooltip.hidden = node === undefined;
+  tooltip.hidden = !box.matches(".cell, .rest");
   if (tooltip.hidden) return;
-  tooltip.replaceChildren(...describe(Number(node)));
-  const below = event.clientY + 18 + tooltip.offsetHeight < innerHeight;
-  tooltip.style.left = `${Math.min(event.clientX + 8, innerWidth - tooltip.offsetWidth - 24)}px`;
-  tooltip.style.top = `${event.clientY + (below ? 18 : -10 - tooltip.offsetHeight)}px`;
+  tooltip.replaceChildren(...(box.matches(".rest") ? describeRest(box.dataset) : describe(Number(box.dataset.node))));
+  const below = y + 18 + tooltip.offsetHeight < innerHeight;
+  tooltip.style.left = `${Math.max(0, Math.min(x + 8, innerWidth - tooltip.offsetWidth - 24))}px`;
+  tooltip.style.top = `${y + (below ? 18 : -10 - tooltip.offsetHeight)}px`;
 }
 
 function setUpChart() {
   const chart = byId("chart");
-  chart.addEventListener("click", (event) => {
-    if (event.target.dataset.node === undefined) return;
-    const node = Number(event.target.dataset.node);
-    zoomTo(node === state.zoom ? tree.parent[node] : node);
+  chart.addEventListener("click", ({ target, detail }) => {
+    // The second click of a double click would meet whatever box has moved under the pointer.
+    if (!target.matches(".cell") || detail > 1) return;
+    const node = Number(target.dataset.node);
+    zoomTo(node === view.zoom ? tree.parent[node] : node);
   });
-  chart.addEventListener("mousemove", showTooltip);
-  chart.addEventListener("mouseleave", () => { byId("tooltip").hidden = true; });
+  chart.addEventListener("mousemove", (event) => showTooltip(event.target, event.clientX, event.clientY));
+  chart.addEventListener("mouseleave", hideTooltip);
   addEventListener("resize", drawChart);
-  // The height stays as it starts, so that zooming does not move the rest of the page.
+  // The height is that of the whole tree, so that zooming does not move the rest of the page.
   drawChart();
   byId("viewport").style.height = `clamp(${6 * ROW_HEIGHT}px, ${chart.style.height}, 38vh)`;
-  const colors = tree.preinlined.includes(1) ? "green: chosen by the pre-inliner" : "";
-  byId("legend").textContent = data.base ? "red: grew · blue: shrank" : colors;
+  whenChanged(["zoom"], () => {
+    byId("viewport").scrollTop = 0;
+    hideTooltip();
+    drawTrail();
+  });
+  whenChanged(["zoom", "function", "search"], drawChart);
 }

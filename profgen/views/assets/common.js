@@ -1,4 +1,4 @@
-// The data, the state of the page, and helpers. Names only ever enter the page as text nodes.
+// The data, and helpers. Names only ever enter the page as text nodes.
 "use strict";
 
 const byId = (id) => document.getElementById(id);
@@ -6,36 +6,32 @@ const data = JSON.parse(byId("data").textContent);
 const tree = data.tree;
 const ROOT = 0;
 const ROW_NAME_LENGTH = 38;
+const LEAST_CHANGE = 0.00005; // smaller ones would read as 0.00%
 
-const functions = data.names.map(([short, full, raw, hint], id) => (
-  { id, short, full, raw, hint, self: 0, cumulative: 0, head: 0, contexts: 0, before: 0, change: 0 }
-));
-for (const [id, self, cumulative, head, contexts] of data.rows) {
-  Object.assign(functions[id], { self, cumulative, head, contexts });
-}
-for (const [id, self] of data.base?.functions ?? []) {
-  functions[id].before = self / data.base.total;
-  functions[id].change = functions[id].self / data.total - functions[id].before;
-}
+// The hottest function comes first.
+const functions = data.functions.short.map((short, id) => {
+  const [full, raw] = data.longNames[id] ?? [short, short];
+  const row = { id, full, raw };
+  for (const key in data.functions) row[key] = data.functions[key][id];
+  row.inBase = Boolean(data.base) && data.base.self[id] !== null;
+  row.before = row.inBase ? data.base.self[id] / data.base.total : 0;
+  row.change = row.self / data.total - row.before;
+  return row;
+});
+const hiddenFunctions = data.functionCount - functions.filter((row) => row.contexts).length;
 
+// Nodes are numbered by falling weight, parents first.
 const children = tree.parent.map(() => []);
 tree.parent.forEach((parent, node) => node === ROOT || children[parent].push(node));
-
-const state = {
-  zoom: ROOT,
-  selected: functions[data.rows[0][0]],
-  matches: null, // while searching: whether each function matches
-  leads: null, // while searching: whether a match is at or below each node
-  order: { key: "self", descending: true },
-  pages: 1,
-};
 
 function element(tag, className, ...content) {
   const made = document.createElement(tag);
   if (className) made.className = className;
-  made.append(...content);
+  for (const piece of content.flat()) made.append(piece);
   return made;
 }
+
+const note = (text) => element("p", "note", text);
 
 function link(text, action) {
   const button = element("button", "link", text);
@@ -47,9 +43,12 @@ const number = new Intl.NumberFormat("en-US").format;
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 const shareOf = (count) => percent(count / data.total);
-const signed = (change) => `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(2)}%`;
+const isChange = (change) => Math.abs(change) >= LEAST_CHANGE;
+const signed = (change) =>
+  isChange(change) ? `${change < 0 ? "−" : "+"}${Math.abs(100 * change).toFixed(2)}%` : "no change";
 const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
 
+const PLACE = data.probeBased ? "probe" : "offset";
 const functionAt = (node) => functions[tree.function[node]];
 const nameAt = (node) => (node === ROOT ? "all samples" : functionAt(node).short);
 
@@ -62,10 +61,11 @@ function tail(name, length) {
   return name;
 }
 
-// A name with its namespaces toned down.
-function styledName(name) {
+// A name with its namespaces toned down, and what tells it from its namesakes.
+function styledName(name, hint) {
   const start = name.length - tail(name, 0).length;
-  return [element("span", "scope", name.slice(0, start)), element("wbr"), name.slice(start)];
+  const pieces = [element("span", "scope", name.slice(0, start)), element("wbr"), name.slice(start)];
+  return hint ? [...pieces, " ", element("span", "hint", hint)] : pieces;
 }
 
 function heatCell(text, fraction) {
@@ -75,21 +75,21 @@ function heatCell(text, fraction) {
 }
 
 function changeCell(change) {
-  return change ? element("td", change > 0 ? "up" : "down", signed(change)) : element("td", "");
+  return isChange(change) ? element("td", change > 0 ? "up" : "down", signed(change)) : element("td");
 }
 
 // A row of numbers that ends in a name and can be chosen, by mouse or keyboard.
 function pickRow(numbers, name, action) {
   const cells = numbers.map((cell) => (cell instanceof Node ? cell : element("td", "", cell)));
-  const row = element("tr", "pick", ...cells, element("td", "name", element("button", "", ...name)));
+  const row = element("tr", "pick", cells, element("td", "name", element("button", "", name)));
   row.addEventListener("click", action);
   return row;
 }
 
 function functionRow(numbers, target) {
-  const name = tail(target.short, ROW_NAME_LENGTH - target.hint.length / 2);
-  const label = [...styledName(name === target.short ? name : `…${name}`), element("span", "hint", target.hint)];
-  const row = pickRow(numbers, label, () => select(target));
+  const name = tail(target.short, ROW_NAME_LENGTH);
+  const label = styledName(name === target.short ? name : `…${name}`, target.hint);
+  const row = pickRow(numbers, label, () => pick(target));
   row.title = clipped(target.full, 400);
   return row;
 }
@@ -97,5 +97,5 @@ function functionRow(numbers, target) {
 function table(titles, rows) {
   const last = titles.length - 1;
   const header = titles.map((title, at) => element("th", at === last ? "name" : "", title));
-  return element("table", "", element("tr", "", ...header), ...rows);
+  return element("table", "", element("tr", "", header), rows);
 }

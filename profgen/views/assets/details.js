@@ -3,54 +3,55 @@
 const DETAIL_ROWS = 8;
 const PATH_FRAMES = 4;
 
+const shareBefore = (row) => (row.inBase ? percent(row.before) : "new");
+const shareNow = (row) => (row.contexts ? shareOf(row.self) : "gone");
+
 function drawDetails() {
-  const chosen = state.selected;
+  const chosen = selected();
   const facts = [`${shareOf(chosen.self)} self`, `${shareOf(chosen.cumulative)} cumulative`];
-  facts.push(`head count ${number(chosen.head)}`, counted(chosen.contexts, "context"));
+  facts.push(`head count ${number(chosen.head)}`);
   const spellings = [...new Set([chosen.short, chosen.full, chosen.raw])].slice(1);
-  const details = byId("details");
-  details.replaceChildren(
-    element("h2", "", ...styledName(chosen.short)),
-    element("p", "", facts.join(" · ")),
+  byId("details").replaceChildren(
+    ...backPart(),
+    element("h2", "", styledName(chosen.short, chosen.hint)),
+    element("p", "", `Over its ${counted(chosen.contexts, "context")}: ${facts.join(" · ")}`),
+    ...changePart(chosen),
     ...spellings.slice(0, 1).map((name) => element("p", "signature", name)),
     ...sourcePart(chosen),
     ...contextsPart(chosen),
-    ...callsPart("Callers", chosen, 1, 0),
-    ...callsPart("Callees", chosen, 0, 1),
+    ...callsPart("callers", "Callers", 1, 0),
+    ...callsPart("callees", "Callees", 0, 1),
     ...spellings.slice(1).flatMap((name) => [
       element("h3", "", "Name in the profile"), element("p", "signature", name),
     ]),
   );
-  details.scrollTop = 0;
-  const hottest = details.querySelector(".hottest");
-  const source = details.querySelector(".source");
-  if (hottest) source.scrollTop = hottest.offsetTop - source.clientHeight * 0.6;
+  scrollToHottest();
 }
 
-function sourcePart(chosen) {
-  if (!data.sources) return [];
-  const listing = data.sources[chosen.id];
-  const heading = element("h3", "", "Source ", element("span", "note", listing?.path ?? ""));
-  if (!listing?.lines.length) {
-    const reason = listing ? "The file was not found." : "It is included for the hottest functions.";
-    return [heading, element("p", "note", reason)];
+function backPart() {
+  const from = functions[history.state?.from];
+  if (!from || from === selected()) return [];
+  return [element("p", "back", link(`← Back to ${clipped(tail(from.short, 40), 60)}`, () => history.back()))];
+}
+
+function changePart(chosen) {
+  if (!data.base) return [];
+  const change = `${shareBefore(chosen)} → ${shareNow(chosen)} (${signed(chosen.change)})`;
+  return chosen.inBase || chosen.contexts ? [element("p", "change", `Self share against the base: ${change}`)] : [];
+}
+
+// The first of `items`, with a way to the rest. The profile has `count`, which may be more.
+function listPart(key, title, titles, items, count, rowOf) {
+  if (!count) return [];
+  const shown = view.whole.includes(key) ? items : items.slice(0, DETAIL_ROWS);
+  const part = element("div", key, element("h3", "", title), table(titles, shown.map(rowOf)));
+  if (shown.length < items.length) {
+    const showAll = () => go({ whole: `${view.whole} ${key}`.trim() }, { amend: true });
+    part.append(link(`Show all ${number(items.length)}`, showAll));
+  } else if (items.length < count) {
+    part.append(note(`${number(count - items.length)} more are too cold for this page.`));
   }
-  const peak = listing.lines.reduce((most, [, , count]) => Math.max(most, count), 1);
-  const rows = listing.lines.map(([line, text, count, callees], at) => {
-    const calls = callees.map((id) => link(`→ ${tail(functions[id].short, 0)}`, () => select(functions[id])));
-    const row = element("tr", at && listing.lines[at - 1][0] < line - 1 ? "gap" : "",
-      heatCell(count ? number(count) : "", count / peak),
-      element("td", "note", line),
-      element("td", "name", text, ...calls));
-    row.classList.toggle("hottest", count === peak);
-    return row;
-  });
-  const probes = "A probe's count stands on the line of its block's first instruction.";
-  return [
-    heading,
-    element("div", "source", element("table", "", ...rows)),
-    element("p", "note", data.probeBased ? probes : ""),
-  ];
+  return [part];
 }
 
 function pathTo(node) {
@@ -63,30 +64,24 @@ function pathTo(node) {
 }
 
 function contextsPart(chosen) {
-  const rows = [];
-  // Nodes are numbered by falling weight.
-  let node = tree.function.indexOf(chosen.id);
-  for (; node >= 0 && rows.length < DETAIL_ROWS; node = tree.function.indexOf(chosen.id, node + 1)) {
-    const target = node;
-    rows.push(pickRow([shareOf(tree.cumulative[node]), shareOf(tree.self[node])], [pathTo(node)], () => {
-      zoomTo(target);
-      scrollTo({ top: 0, behavior: "smooth" });
-    }));
-  }
-  if (!rows.length) return [];
-  return [element("h3", "", "Hottest contexts"), table(["Cumulative", "Self", "Reached through"], rows)];
+  const nodes = [...tree.function.keys()].filter((node) => tree.function[node] === chosen.id);
+  const rowOf = (node) => pickRow([shareOf(tree.cumulative[node]), shareOf(tree.self[node])], pathTo(node), () => {
+    zoomTo(node);
+    scrollTo({ top: 0, behavior: "smooth" });
+  });
+  return listPart("contexts", "Hottest contexts", ["Cumulative", "Self", "Reached through"], nodes, chosen.contexts, rowOf);
 }
 
 // `near` and `far` are the positions in a call of the chosen function and of its neighbour.
-function callsPart(title, chosen, near, far) {
-  const calls = data.calls.filter((call) => call[near] === chosen.id);
+function callsPart(key, title, near, far) {
+  const calls = data.calls.filter((call) => call[near] === view.function);
   calls.sort((a, b) => b[3] - a[3] || b[2] - a[2]);
-  if (!calls.length) return [];
-  const rows = calls.slice(0, DETAIL_ROWS).map((call) =>
-    functionRow([call[3] ? shareOf(call[3]) : "", call[2] ? number(call[2]) : ""], functions[call[far]]));
-  const part = calls.length > rows.length ? ` ${rows.length} of ${number(calls.length)}` : "";
-  return [
-    element("h3", "", title, element("span", "note", part)),
-    table(["Cumulative", "Calls", "Function"], rows),
-  ];
+  const rowOf = (call) =>
+    functionRow([call[3] ? shareOf(call[3]) : "", call[2] ? number(call[2]) : ""], functions[call[far]]);
+  return listPart(key, title, ["Cumulative", "Calls", "Function"], calls, selected()[key], rowOf);
+}
+
+function setUpDetails() {
+  whenChanged(["function", "whole", "zoom", "search", "sort", "reverse"], drawDetails);
+  whenChanged(["function"], () => { byId("details").scrollTop = 0; });
 }

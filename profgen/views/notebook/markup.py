@@ -61,7 +61,7 @@ def _row(tree: CountedTree, entry: Entry) -> str:
     else:
         name = readable(tree.function(node))
         own, tooltip = percent(tree.share(tree.own.item(node))), f"{tooltip}: {name.full}"
-        notes = [f"at {tree.site(node)}"] * (entry.depth > 1)
+        notes = [f"at {tree.site_label(node)}"] * (entry.depth > 1)
         notes += ["pre-inlined"] * tree.preinlined.item(node)
         label = f'{_text(name.short)} <span class="pg-note">{", ".join(notes)}</span>'
     bar = entry.cumulative / (tree.total or 1)

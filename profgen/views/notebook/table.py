@@ -9,7 +9,6 @@ from profgen.views.analysis.columns import aligned, cells_of
 from profgen.views.analysis.names import clipped
 from profgen.views.analysis.overview import counted
 from profgen.views.analysis.rows import CallRow, ChangeRow, ContextRow, FunctionRow
-from profgen.views.notebook.markup import table_html
 from profgen.views.notebook.optional import notebook_extra
 
 if TYPE_CHECKING:
@@ -57,6 +56,8 @@ class Table(Sequence[Row]):
         return "\n".join([*lines, self._footer()]).rstrip()
 
     def _repr_html_(self) -> str:
+        from profgen.views.notebook.markup import table_html
+
         return table_html(cells_of(self._kind, self._rows[:SHOWN_ROWS]), self._footer())
 
     def _footer(self) -> str:

@@ -23,8 +23,6 @@ from profgen.views.analysis.names import readable
 from profgen.views.analysis.overview import counted
 from profgen.views.analysis.queries import Query, matching, require_match
 from profgen.views.analysis.rows import CallRow, ChangeRow, ContextRow, FunctionRow
-from profgen.views.notebook import markup
-from profgen.views.notebook.icicle import icicle_figure
 from profgen.views.notebook.table import Table
 
 if TYPE_CHECKING:
@@ -150,6 +148,8 @@ class ContextTree:
 
     def icicle(self, limit: int = 2000) -> Any:
         """A zoomable plotly figure of the `limit` heaviest contexts. Needs the extra `notebook`."""
+        from profgen.views.notebook.icicle import icicle_figure
+
         return icicle_figure(self._tree, limit)
 
     def write_folded(self, path: PathLike, *, full_names: bool = False) -> None:
@@ -160,7 +160,9 @@ class ContextTree:
         return f"<ContextTree: {self._extent()}>"
 
     def _repr_html_(self) -> str:
-        return markup.tree_html(self._tree, "Context tree", self._extent())
+        from profgen.views.notebook.markup import tree_html
+
+        return tree_html(self._tree, "Context tree", self._extent())
 
     def _extent(self) -> str:
         return f"{counted(len(self), 'context')}, {counted(self.total, 'sample')}"

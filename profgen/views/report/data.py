@@ -1,117 +1,202 @@
-"""The data behind the HTML report. The scripts in assets/ draw it."""
+"""The data behind the HTML report. The scripts in assets/ draw it.
+
+A large profile does not fit a page. The page then has its heaviest functions, contexts and calls,
+with counts that still cover the whole profile, and says what it leaves out.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
+from itertools import chain, islice, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from profgen.base.arrays import Indices, distinct, rows
+from profgen.base.arrays import Column, Indices, distinct, rows, take_rows
 from profgen.base.printable import printable
-from profgen.model.location import location_text
-from profgen.model.sample import ROOT, SampleProfile
+from profgen.model.sample import NO_NAME, ROOT, SampleProfile
+from profgen.model.trees import path_sums
 from profgen.views.analysis import overview
 from profgen.views.analysis.changes import Comparison
-from profgen.views.analysis.counted import CountedTree
-from profgen.views.analysis.functions import Functions
+from profgen.views.analysis.counted import CountedTree, offset_label, site_label
+from profgen.views.analysis.exact import largest
+from profgen.views.analysis.functions import Functions, Line
 from profgen.views.analysis.names import clipped, hints, readable
-from profgen.views.report.page import report_page
+from profgen.views.report.page import as_json, report_page
 
 if TYPE_CHECKING:
-    from profgen.views.report.sources import Listing, Sources
+    from profgen.views.analysis.listings import Lister, Listing
 
-MAX_CONTEXTS = 200_000
-LISTED_FUNCTIONS = 100
-MAX_NAME_LENGTH, MAX_LINE_LENGTH = 2000, 300
+MAX_DATA_SIZE = 9_500_000
+ROOM_FOR_LONG_NAMES = 1_000_000  # at least
+# These are halved until the data fits.
+MAX_FUNCTIONS, MAX_CONTEXTS, MAX_CALLS = 20_000, 100_000, 80_000
+LISTED_BY_RANK = 300  # functions with source: so many by self samples, by cumulative, and top boxes
+MAX_SHORT_NAME, MAX_LONG_NAME = 300, 2000
 
 
 def render_report(
-    profile: SampleProfile,
-    tree: CountedTree,
-    title: str,
-    base: CountedTree | None,
-    sources: Sources | None,
+    tree: CountedTree, title: str, base: CountedTree | None, lister: Lister | None
 ) -> bytes:
-    functions = Functions(tree)
-    ranked, spelled = np.array(functions.ranked(functions.sampled), np.intp), functions.spelled
-    numbers: dict[str, int] = defaultdict(lambda: len(numbers))  # of every function that is named
-
-    def numbered(column: Indices) -> Indices:
-        return np.fromiter(map(numbers.__getitem__, spelled(column)), np.intp)
-
-    sums = (functions.own, functions.cumulative, functions.heads, functions.contexts)
-    callers, callees, *weights = functions.pairs
-    data = {
-        "traits": [overview.kind(profile), *overview.traits(profile)],
-        "probeBased": profile.probe_based,
-        "total": tree.whole,
-        "contextCount": tree.size - 1,
-        "rows": list(rows([numbered(ranked), *(column[ranked] for column in sums)])),
-        "calls": list(rows([numbered(callers), numbered(callees), *weights])),
-        "sources": sources and _sources(sources, functions, ranked, numbers),
-    }
-    nodes = tree.heaviest(MAX_CONTEXTS)
-    nodes = np.append(ROOT, nodes[np.flatnonzero(tree.cumulative[nodes])])
-    data["tree"] = _tree(tree, nodes, numbered(tree.functions[nodes[1:]]))
-    data["base"] = base and _base(base, tree, nodes, numbers)
-    real_names = sources.real_names if sources else {}
-    names = [real_names.get(name, name) for name in numbers]
-    hint_of = hints(names)
-    data["names"] = [[*_spellings(name), hint_of.get(name, "")] for name in names]
+    report = _Report(tree, base, lister)
+    halvings = 0
+    while (data := report.data(halvings)) is None:
+        halvings += 1
     return report_page(printable(title), data)
 
 
-def _spellings(function: str) -> list[str]:
-    name = readable(function)
-    return [clipped(text, MAX_NAME_LENGTH) for text in (name.short, name.full, printable(function))]
+class _Report:
+    def __init__(self, tree: CountedTree, base: CountedTree | None, lister: Lister | None) -> None:
+        self._tree, self._functions, self._base = tree, Functions(tree), base
+        self._comparison = base and Comparison(base, tree)
+        self._changed = self._comparison.functions() if self._comparison else []
+        self._real_names = lister.sources.real_names if lister else {}
+        listed = self._hottest(LISTED_BY_RANK)
+        self._listings = lister.listings(self._functions, listed) if lister else None
+
+    def _hottest(self, limit: int) -> list[int]:
+        """The first `limit` of each ranking, in turns."""
+        tree, functions = self._tree, self._functions
+        rankings = (
+            functions.ranked(functions.sampled, limit),
+            largest(functions.sampled, functions.cumulative, limit).tolist(),
+            tree.functions[largest(tree.children_of(ROOT), tree.cumulative, limit)].tolist(),
+        )
+        return list(dict.fromkeys(filter(None, chain(*zip_longest(*rankings)))))
+
+    def data(self, halvings: int) -> dict[str, Any] | None:
+        """None if it is too large."""
+        tree, functions = self._tree, self._functions
+        chosen = _Chosen(functions, self._chosen_names(max(MAX_FUNCTIONS >> halvings, 1)))
+        nodes = _chosen_nodes(tree, chosen, MAX_CONTEXTS >> halvings)
+        names = [self._real_names.get(name, name) for name in chosen.names]
+        hint_of = hints(names)
+        pairs, size = functions.pairs, len(functions.names)
+        data: dict[str, Any] = {
+            "traits": [overview.kind(tree.profile), *overview.traits(tree.profile)],
+            "probeBased": tree.profile.probe_based,
+            "total": tree.whole,
+            "functionCount": len(functions.sampled),
+            "contextCount": tree.size - 1,
+            "sampledContextCount": int(np.count_nonzero(tree.cumulative[ROOT + 1 :])),
+            "functions": {
+                "short": [clipped(readable(name).short, MAX_SHORT_NAME) for name in names],
+                "hint": [hint_of.get(name, "") for name in names],
+                "self": chosen.column(functions.own),
+                "cumulative": chosen.column(functions.cumulative),
+                "head": chosen.column(functions.heads),
+                "contexts": chosen.column(functions.contexts),
+                "callers": chosen.column(np.bincount(pairs.callees, minlength=size)),
+                "callees": chosen.column(np.bincount(pairs.callers, minlength=size)),
+            },
+            "calls": _calls(functions, chosen, MAX_CALLS >> halvings),
+            "tree": _tree(tree, nodes, chosen),
+            "sources": self._sources(chosen, 3 * LISTED_BY_RANK >> halvings),
+            "base": self._base_columns(chosen, nodes),
+        }
+        room = MAX_DATA_SIZE - len(as_json(data))
+        if room < ROOM_FOR_LONG_NAMES:
+            return None
+        return data | {"longNames": _long_names(names, room)}
+
+    def _chosen_names(self, limit: int) -> list[str]:
+        """The hottest, and then by cumulative samples, which keeps their callers too."""
+        functions = self._functions
+        hottest = np.array(self._hottest(limit // 10 + 1), np.intp)
+        changed = [change.function for change in self._changed[:limit]]
+        heaviest = largest(functions.named, functions.cumulative, limit)
+        rankings = (functions.spelled(hottest), changed[: limit // 10], functions.spelled(heaviest))
+        return list(islice(dict.fromkeys(chain(*rankings, changed)), limit))
+
+    def _base_columns(self, chosen: _Chosen, nodes: Indices) -> dict[str, Any] | None:
+        if not (self._base and self._comparison):
+            return None
+        twins = self._comparison.twins[nodes]
+        return {
+            "total": self._base.whole,
+            "self": list(map(self._comparison.base_own.get, chosen.names)),
+            "cumulative": (self._base.cumulative[twins] * (twins >= 0)).tolist(),
+        }
+
+    def _sources(self, chosen: _Chosen, limit: int) -> dict[int, Any] | None:
+        if self._listings is None:
+            return None
+        return {
+            int(chosen.ids[function]): _listing(listing, chosen, self._tree.profile)
+            for function, listing in islice(self._listings.items(), limit)
+            if chosen.ids[function] >= 0
+        }
 
 
-def _tree(tree: CountedTree, nodes: Indices, functions: Indices) -> dict[str, list[Any]]:
-    """Columns by position in `nodes`, where parents come first and siblings by falling weight."""
+class _Chosen:
+    """The functions on the page. A function's id is its place in `names`."""
+
+    def __init__(self, functions: Functions, names: list[str]) -> None:
+        self.names = names
+        self.id_of = {name: at for at, name in enumerate(names)}
+        self.ids = np.array([self.id_of.get(name, -1) for name in functions.names], np.intp)
+
+    def column(self, values: Column) -> list[int]:
+        """By id, from one by function. One that only the base has gets 0."""
+        column = np.zeros(len(self.names) + 1, values.dtype)
+        column[self.ids] = values
+        return list(column[:-1].tolist())
+
+
+def _chosen_nodes(tree: CountedTree, chosen: _Chosen, limit: int) -> Indices:
+    """ROOT, and then by falling weight."""
+    lacks_name = (chosen.ids[tree.functions] < 0) & (tree.functions != NO_NAME)
+    is_drawable = (path_sums(tree.parents, lacks_name) == 0) & np.asarray(tree.cumulative > 0, bool)
+    return largest(np.flatnonzero(is_drawable), tree.cumulative, limit + 1)
+
+
+def _tree(tree: CountedTree, nodes: Indices, chosen: _Chosen) -> dict[str, list[Any]]:
+    """Columns by position in `nodes`, where parents come first."""
     positions = np.zeros(tree.size, np.intp)
     positions[nodes] = np.arange(len(nodes))
-    parents = tree.parents[nodes].clip(ROOT)
-    texts = {site: location_text(site) for site in distinct(tree.sites[nodes]).tolist()}
+    parents, sites = tree.parents[nodes].clip(ROOT), tree.sites[nodes]
+    labels = {site: site_label(site, tree.profile) for site in distinct(sites).tolist()}
     return {
         "parent": positions[parents].tolist(),
-        "function": [-1, *functions.tolist()],
-        "site": [
-            texts[site] if parent else "" for site, parent in rows([tree.sites[nodes], parents])
-        ],
+        "function": chosen.ids[tree.functions[nodes]].tolist(),
+        "site": [labels[site] if parent else "" for site, parent in rows([sites, parents])],
         "self": tree.own[nodes].tolist(),
         "cumulative": tree.cumulative[nodes].tolist(),
         "preinlined": tree.preinlined[nodes].astype(int).tolist(),
     }
 
 
-def _base(
-    base: CountedTree, tree: CountedTree, nodes: Indices, numbers: dict[str, int]
-) -> dict[str, Any]:
-    comparison = Comparison(base, tree)
-    twins = comparison.twins[nodes]
+def _calls(functions: Functions, chosen: _Chosen, limit: int) -> list[tuple[int, ...]]:
+    """Caller, callee, calls, and samples below."""
+    pairs = functions.pairs
+    pairs = pairs._replace(callers=chosen.ids[pairs.callers], callees=chosen.ids[pairs.callees])
+    known = np.flatnonzero((pairs.callers >= 0) & (pairs.callees >= 0))
+    return list(rows(take_rows(pairs, largest(known, np.maximum(pairs.below, pairs.calls), limit))))
+
+
+def _long_names(names: list[str], room: int) -> list[list[str]]:
+    """The full and the raw name of the first functions, as far as there is room."""
+    found = []
+    for name in names:
+        texts = [clipped(text, MAX_LONG_NAME) for text in (readable(name).full, printable(name))]
+        room -= len(as_json(texts)) + 1
+        if room < 0:
+            break
+        found.append(texts)
+    return found
+
+
+def _listing(listing: Listing, chosen: _Chosen, profile: SampleProfile) -> dict[str, Any]:
+    def counts(line: Line | None) -> tuple[int, list[tuple[int, int]]]:
+        """The count, and the hottest callees with their weights."""
+        line = line or Line()
+        callees = filter(chosen.id_of.__contains__, line.hottest_callees())
+        return line.count, [(chosen.id_of[callee], line.callees[callee]) for callee in callees]
+
     return {
-        "total": base.whole,
-        "functions": [(numbers[row.function], row.base_self) for row in comparison.functions()],
-        "cumulative": (base.cumulative[twins] * (twins >= 0)).tolist(),
+        "path": printable(listing.path),
+        "hasText": listing.has_text,
+        "lines": [(number, text, *counts(line)) for number, text, line in listing.lines],
+        "unplaced": [
+            (offset_label(at, profile), "", *counts(line)) for at, line in listing.unplaced.items()
+        ],
     }
-
-
-def _sources(
-    sources: Sources, functions: Functions, ranked: Indices, numbers: dict[str, int]
-) -> dict[int, Any]:
-    listings = sources.listings(functions, ranked[:LISTED_FUNCTIONS].tolist())
-    return {numbers[name]: _listing(listing, numbers) for name, listing in listings.items()}
-
-
-def _listing(listing: Listing, numbers: dict[str, int]) -> dict[str, Any]:
-    lines = [
-        (
-            number,
-            printable(clipped(text.expandtabs(4).rstrip(), MAX_LINE_LENGTH)),
-            counts and counts.count,
-            [numbers[callee] for callee in counts.hottest_callees()] if counts else [],
-        )
-        for number, text, counts in listing.lines
-    ]
-    return {"path": printable(listing.path), "lines": lines}

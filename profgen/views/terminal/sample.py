@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from profgen.base.arrays import Indices
 from profgen.model.sample import SampleProfile
@@ -12,13 +12,16 @@ from profgen.model.summary import summarize
 from profgen.views.analysis import overview
 from profgen.views.analysis.changes import Comparison
 from profgen.views.analysis.columns import Cells, cells_of
-from profgen.views.analysis.counted import CountedTree
+from profgen.views.analysis.counted import CountedTree, offset_label
 from profgen.views.analysis.exact import largest
-from profgen.views.analysis.functions import Functions, context_row
+from profgen.views.analysis.functions import Functions, Line, context_row
 from profgen.views.analysis.overview import counted
 from profgen.views.analysis.queries import require_match
 from profgen.views.analysis.rows import CallRow, ChangeRow, ContextRow, FunctionRow
 from profgen.views.terminal.screen import Screen
+
+if TYPE_CHECKING:
+    from profgen.views.analysis.listings import Lister, Listing
 
 SHOWN_ROWS, SHOWN_NEIGHBOURS, SHOWN_CONTEXTS = 20, 10, 100
 HOT_CUTOFF, COLD_CUTOFF = 990_000, 999_999  # clang's defaults
@@ -32,6 +35,7 @@ class Request:
     min_share: float
     top: int | None  # 0 is all; None leaves it to the view
     base: SampleProfile | None
+    lister: Lister | None  # for counts by source line
 
 
 class SampleView:
@@ -59,8 +63,13 @@ class SampleView:
         shown = self._functions.ranked(listed, self._limit(SHOWN_ROWS))
         rows: Sequence[Any] = list(map(self._functions.row, shown))
         _draw_table(screen, heading, FunctionRow, rows, len(listed))
+        listings = self._listings(shown)
         for function in shown if self._request.counts else ():
-            self._draw_lines(screen, function)
+            screen.heading(f"Counts of {screen.name(self._name(function))}")
+            if listings:
+                self._draw_listing(screen, listings[function])
+            else:
+                self._draw_offsets(screen, self._functions.lines(function))
         if self._matches is not None:
             for heading, callers in (("Callers", True), ("Callees", False)):
                 rows = self._functions.neighbours(self._matches, callers=callers)
@@ -91,9 +100,12 @@ class SampleView:
             "summary": summary._asdict() | {"entries": [row._asdict() for row in summary.entries]},
             "functions": functions,
         }
+        listings = self._listings(shown)
         for function, row in zip(shown, functions, strict=True) if self._request.counts else ():
             lines = self._functions.lines(function)
             row["counts"] = [{"offset": at, "count": line.count} for at, line in lines.items()]
+            if listings:
+                row |= _listing_facts(listings[function])
         if self._matches is not None:
             for key, callers in (("callers", True), ("callees", False)):
                 rows = self._functions.neighbours(self._matches, callers=callers)
@@ -150,14 +162,49 @@ class SampleView:
         rows = [context_row(self._tree, node) for node in heaviest.tolist()]
         _draw_table(screen, "Hottest contexts", ContextRow, rows, len(rows))
 
-    def _draw_lines(self, screen: Screen, function: int) -> None:
-        screen.heading(f"Counts of {screen.name(self._functions.names[function])}")
+    def _name(self, function: int) -> str:
+        """The binary knows what an MD5 name stands for."""
+        lister = self._request.lister
+        return (lister.sources.names if lister else self._functions.names)[function]
+
+    def _listings(self, shown: list[int]) -> dict[int, Listing]:
+        lister = self._request.lister
+        return lister.listings(self._functions, shown) if lister else {}
+
+    def _draw_offsets(self, screen: Screen, lines: dict[int, Line]) -> None:
         place = "probe" if self._profile.probe_based else "offset"
         rows = (
-            Cells([str(at), f"{line.count:,}"], ", ".join(map(screen.name, line.hottest_callees())))
-            for at, line in self._functions.lines(function).items()
+            Cells([str(offset_label(at, self._profile)), f"{line.count:,}"], _callees(screen, line))
+            for at, line in lines.items()
         )
         screen.table([Cells([place, "count"], "calls"), *rows])
+
+    def _draw_listing(self, screen: Screen, listing: Listing) -> None:
+        if listing.path:
+            screen.say(listing.path + ("" if listing.has_text else " (not found)"), "dim")
+            rows = [
+                Cells([str(number), f"{line.count:,}"], text, _callees(screen, line, "→ "))
+                if line
+                else Cells([str(number), ""], text)
+                for number, text, line in listing.lines
+            ]
+            screen.listing([Cells(["line", "count"], "source"), *rows])
+        if listing.unplaced:
+            screen.say("The debug info gives these no line in the function:", "dim")
+            self._draw_offsets(screen, listing.unplaced)
+
+
+def _callees(screen: Screen, line: Line, mark: str = "") -> str:
+    return mark * bool(line.callees) + ", ".join(map(screen.name, line.hottest_callees()))
+
+
+def _listing_facts(listing: Listing) -> dict[str, Any]:
+    lines = [
+        {"line": number, "count": line.count, "text": text if listing.has_text else None}
+        for number, text, line in listing.lines
+        if line
+    ]
+    return {"file": listing.path or None, "lines": lines}
 
 
 def _draw_table(screen: Screen, heading: str, kind: type, rows: Sequence[Any], count: int) -> None:

@@ -52,6 +52,15 @@ class Screen:
         if hidden > 0:
             self.say(f"… and {hidden:,} more; see --top", "dim")
 
+    def listing(self, rows: Sequence[Cells]) -> None:
+        """As `table`, with source text in place of names. It is never shortened."""
+        header, *lefts = aligned(rows)
+        self.say(header + rows[0].name, "dim")
+        for left, row in zip(lefts, rows[1:], strict=True):
+            self._lines.append(
+                [(left, "cyan"), (row.name, ""), (row.hint and f"  {row.hint}", "dim")]
+            )
+
     def tree(self, tree: CountedTree, limit: int) -> None:
         from profgen.model.sample import ROOT  # a recording is shown without these
         from profgen.views.analysis.outline import outline
@@ -71,7 +80,7 @@ class Screen:
             if entry.hidden:
                 line.append((f"… {entry.hidden:,} more", "dim"))
             else:
-                note = f"  at {tree.site(entry.node)}" * (entry.depth > 1)
+                note = f"  at {tree.site_label(entry.node)}" * (entry.depth > 1)
                 note += "  pre-inlined" * tree.preinlined.item(entry.node)
                 name = self.name(tree.function(entry.node))
                 line += [*self._fitted(name, len(numbers + guide + note) + 6), (note, "dim")]

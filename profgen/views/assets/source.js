@@ -1,0 +1,58 @@
+// A function's counts beside its source, or the reason why there are none.
+
+const sumOf = (callees) => callees.reduce((sum, [, weight]) => sum + weight, 0);
+
+// The row to scroll to: by its count, or else by what it calls.
+function hottestOf(rows) {
+  const isHotter = ([, , count, callees], [, , most, others]) => (count - most || sumOf(callees) - sumOf(others)) > 0;
+  return rows.reduce((best, row) => (isHotter(row, best) ? row : best), [0, "", 0, []]);
+}
+
+function countsTable(className, rows, label, hottest) {
+  const drawn = rows.map((row, at) => {
+    const [place, text, count, callees] = row;
+    const calls = callees.map(([id]) => link(`→ ${tail(functions[id].short, 0)}`, () => pick(functions[id])));
+    const line = element("tr", text && at && rows[at - 1][0] < place - 1 ? "gap" : "",
+      heatCell(count ? number(count) : "", count / (hottest[2] || 1)),
+      element("td", "note", label(place)),
+      element("td", "name", text, calls));
+    line.classList.toggle("hottest", row === hottest);
+    return line;
+  });
+  return element("div", `counts ${className}`, element("table", "", drawn));
+}
+
+function whyUnplaced(listing) {
+  if (!listing.path) return "The binary's debug info does not say where this function is, so its counts have no lines.";
+  return data.probeBased
+    ? "These probes have no instruction of this function at their address, so the debug info gives them no line."
+    : "These counts are of code without a line, or of lines outside the function, as from a macro or another file.";
+}
+
+function whyUnlisted(chosen) {
+  if (!data.sources) return "Make the report with --binary to see source lines.";
+  if (!chosen.contexts) return "This profile has no samples of its code.";
+  return `Only the ${number(Object.keys(data.sources).length)} hottest functions have their source in this page.`;
+}
+
+function sourcePart(chosen) {
+  const listing = data.sources?.[chosen.id];
+  const heading = element("h3", "", "Source ", element("span", "note", listing?.path ?? ""));
+  if (!listing) return [heading, note(whyUnlisted(chosen))];
+  const unplaced = listing.unplaced.filter(([, , count, callees]) => count || callees.length);
+  const hottest = hottestOf([...listing.lines, ...unplaced]);
+  const pieces = [heading];
+  if (listing.path && !listing.hasText) pieces.push(note("The file was not found; give --source-dir."));
+  if (listing.lines.length) pieces.push(countsTable("source", listing.lines, String, hottest));
+  if (unplaced.length) {
+    pieces.push(note(whyUnplaced(listing)), countsTable("unplaced", unplaced, (at) => `${PLACE} ${at}`, hottest));
+  }
+  if (!hottest[2]) pieces.push(note("The profile has no count above 0 for this function's own lines."));
+  return pieces;
+}
+
+function scrollToHottest() {
+  const row = byId("details").querySelector(".hottest");
+  const box = row?.closest(".counts");
+  if (box) box.scrollTop = row.offsetTop - box.clientHeight * 0.6;
+}
