@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -20,29 +20,31 @@ from profgen.model.drafts import with_nodes
 from profgen.model.sample import MAX_COUNT, SampleProfile, frames_of
 from profgen.options import Options
 from profgen.passes.contexts import process_contexts
+from profgen.passes.preinliner.sizes import InlinedCode
 from profgen.trace.counters import Counters, Pairs
 from profgen.trace.saved_counters import Key
 from symbolizer.binary import Binary
 
 
 def count_contexts(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
+    return process_contexts(*_counted(counters, binary, options), options)
+
+
+def _counted(
+    counters: Counters, binary: Binary, options: Options
+) -> tuple[SampleProfile, Callable[[], InlinedCode]]:
+    """The flat contexts, and what measures the code of their functions."""
     if not binary.uses_probes:
         lines = key_by_lines(counters, binary, options)
         functions = profiled_functions(lines.ranges, lines.branches, binary)
-        return process_contexts(
-            count_line_contexts(lines, binary, update_totals=options.update_total_samples),
-            partial(measure_code, binary, functions, None),
-            options,
-        )
+        profile = count_line_contexts(lines, binary, update_totals=options.update_total_samples)
+        return profile, partial(measure_code, binary, functions, None)
     keyed = key_by_calls(counters, options)
     calls = {call for key in keyed.keys for call in key}
     functions = profiled_functions(keyed.ranges, keyed.branches, binary, calls)
     probes = binary.load_probes(functions)
-    return process_contexts(
-        count_probe_contexts(keyed, probes, binary, options),
-        partial(measure_code, binary, functions, probes),
-        options,
-    )
+    profile = count_probe_contexts(keyed, probes, binary, options)
+    return profile, partial(measure_code, binary, functions, probes)
 
 
 def key_counters(

@@ -13,12 +13,15 @@ from profgen.model.sample import ROOT
 from profgen.passes.preinliner.unfolding import UnfoldingTrie
 
 
-def top_down_order(trie: UnfoldingTrie, cold: int, *, sort_cycles: bool) -> Iterator[int]:
+def top_down_order(trie: UnfoldingTrie, cold: int, *, sort_cycles: bool) -> list[int]:
     graph = _call_graph(trie, cold)
+    order: list[int] = []
     discovery = {name: rank for rank, name in enumerate(nx.dfs_preorder_nodes(graph))}
     for component in reversed(list(nx.strongly_connected_components(graph))):
         members = sorted(component, key=discovery.__getitem__)
-        yield from _by_heaviest_calls(graph, members) if sort_cycles and members[1:] else members
+        order += _by_heaviest_calls(graph, members) if sort_cycles and members[1:] else members
+    graph.clear()  # its views refer back to it, so it would wait for the garbage collector
+    return order
 
 
 def _call_graph(trie: UnfoldingTrie, cold: int) -> nx.DiGraph[int]:

@@ -49,6 +49,8 @@ class _Preinliner:
         self._trie = UnfoldingTrie(profile)
         self._sizes = None if code is None else index_sizes(code, profile.names)
         self._thresholds, self._options = thresholds, options
+        self._guids: list[int] = self._trie.guids.tolist()
+        self._was_inlined = (self._trie.profile.nodes.attributes & WAS_INLINED > 0).tobytes()
         self._inlined: dict[int, None] = {}  # a set that keeps its order
 
     def run(self) -> tuple[SampleProfile, Indices, Keys]:
@@ -125,15 +127,14 @@ class _Preinliner:
         trie = self._trie
         for node in trie.children(caller):
             if node in trie.owners:
-                size, guid = self._size_of(node), trie.guids.item(trie.name(node))
+                size, guid = self._size_of(node), self._guids[trie.name(node)]
                 candidate = _Candidate((size > 0, -trie.entry_count(node), size, -guid))
                 candidate.node = node
                 heapq.heappush(candidates, candidate)
 
     def _is_worth_inlining(self, node: int, weight: int, size: int) -> bool:
         options, cold = self._options, self._thresholds.cold
-        attributes = self._trie.profile.nodes.attributes.item(self._trie.owners[node])
-        was_inlined = bool(attributes & WAS_INLINED)
+        was_inlined = bool(self._was_inlined[self._trie.owners[node]])
         if options.csspgo_replay_preinline:
             return was_inlined
         threshold = options.sample_profile_cold_inline_threshold

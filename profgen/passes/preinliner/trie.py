@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from itertools import repeat
 
 import networkx as nx
 
@@ -12,11 +13,17 @@ Step = int
 """The number of a call site together with the function called there. Siblings sort by it."""
 
 
+class _BareGraph(nx.DiGraph):  # type: ignore[type-arg]
+    """Nodes and edges have no attributes, so all share one empty dictionary."""
+
+    node_attr_dict_factory = edge_attr_dict_factory = repeat({}).__next__  # type: ignore[var-annotated]
+
+
 class ContextTrie:
     """A tree of integer nodes under ROOT. A child is identified by its step."""
 
     def __init__(self) -> None:
-        self.graph: nx.DiGraph[int] = nx.DiGraph()
+        self.graph: nx.DiGraph[int] = _BareGraph()
         self.graph.add_node(ROOT)
         self.parents = [NO_NODE]
         self.steps: list[Step] = [0]
@@ -32,7 +39,7 @@ class ContextTrie:
         self.steps += steps
         for node, step in enumerate(steps, nodes.start):
             self._nodes[parent << 32 | step] = node
-            self.graph.add_edge(parent, node)
+        self.graph.add_edges_from(zip(repeat(parent), nodes))
         return nodes
 
     def children(self, node: int) -> list[int]:
