@@ -12,18 +12,31 @@ from profgen.version import __version__
 if TYPE_CHECKING:
     from profgen.code_layout import lay_out
     from profgen.combining import merge
+    from profgen.comparing import check, overlap
     from profgen.pipeline import generate
     from profgen.profile import Profile, load
 
-__all__ = ["ProfgenError", "Profile", "__version__", "generate", "lay_out", "load", "merge"]
+__all__ = [
+    "ProfgenError",
+    "Profile",
+    "__version__",
+    "check",
+    "generate",
+    "lay_out",
+    "load",
+    "merge",
+    "overlap",
+]
 
 # Imported on first use, so that `profgen --help` does not wait for numpy.
 _HOMES = {
     "Profile": "profgen.profile",
+    "check": "profgen.comparing",
     "generate": "profgen.pipeline",
     "lay_out": "profgen.code_layout",
     "load": "profgen.profile",
     "merge": "profgen.combining",
+    "overlap": "profgen.comparing",
 }
 
 

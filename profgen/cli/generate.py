@@ -50,6 +50,7 @@ commands, each with its own --help:
   report     write a profile as one HTML page
   merge      add up sample or instrumentation profiles
   overlap    measure how alike two profiles are
+  check      say how much of a profile applies to a build
 
 Flags are llvm-profgen's: one dash or two, and =0 turns a switch off."""
 

@@ -26,13 +26,13 @@ Compares two sample profiles, or two instrumentation profiles. The similarity is
 if their counts are spread in the same way, and 0% if they have no count in common."""
 
 
-def _fraction(text: str) -> float:
+def fraction(text: str) -> float:
     try:
         value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:
         value = -1
     if not 0 <= value <= 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a similarity such as 0.9 or 90%")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.9 or 90%")
     return value
 
 
@@ -52,7 +52,7 @@ def _parser() -> FlagParser:
     )
     add(
         "--threshold",
-        type=_fraction,
+        type=fraction,
         default=0.0,
         metavar="SIMILARITY",
         help=f"exit with {BELOW_THRESHOLD} below this similarity, such as 0.9 or 90%%",

@@ -25,8 +25,9 @@ def overlap(
 
         return instr_overlap(files, paths, top)
     from profgen.merging.sample.overlap import sample_overlap
+    from profgen.readers.sample.reader import read_sample_profile
 
-    return sample_overlap(files, paths, top)
+    return sample_overlap(map(read_sample_profile, files, paths), paths, top)
 
 
 def _kind(data: bytes, path: str, wanted: Kind | None) -> Kind:

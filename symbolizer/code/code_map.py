@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import Addresses, Bytes, as_addresses, groups
+from profgen.base.arrays import Addresses, Bytes, among, as_addresses, groups
 from profgen.base.intervals import covered, interval_at, union
 from symbolizer.code.kinds import Kind
 from symbolizer.elf.layout import Machine
@@ -94,7 +94,7 @@ class CodeMap:
         addresses = as_addresses(addresses)
         found = self.instructions(addresses, addresses + np.uint64(1))
         branches = found.addresses[np.isin(found.kinds, (Kind.CALL, Kind.JUMP, Kind.CONDITIONAL))]
-        chosen = np.flatnonzero(np.isin(addresses, branches))
+        chosen = np.flatnonzero(among(addresses, branches))
         stretches = interval_at(*self.bounds, addresses[chosen])
         targets = np.zeros(len(addresses), np.uint64)
         for number, positions in groups(self._section_numbers[stretches]):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import profgen
 from profgen.base.errors import ProfgenError
 from profgen.cli.main import main
 from profgen.merging.overlap import overlap
@@ -67,3 +68,12 @@ def test_what_cannot_be_compared(save):
     ):
         with pytest.raises(ProfgenError, match=message):
             overlap(RUNS[0], other)
+
+
+def test_the_library_takes_files_and_profiles(tmp_path):
+    (base := tmp_path / "base").write_text("f:4:0\n 1: 3\n 2: 1\n")
+    (test := tmp_path / "test").write_text("f:2:0\n 1: 2\ng:2:0\n 1: 2\n")
+    result = profgen.overlap(base, test)
+    assert (result.similarity, [each.name for each in result.differing]) == (0.5, ["f", "g"])
+    assert profgen.overlap(profgen.load(base), test) == result
+    assert profgen.overlap(base, profgen.load(test), top=1).differing == result.differing[:1]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from profgen.base.arrays import grouped, take_rows
@@ -11,11 +13,12 @@ from profgen.model.drafts import joined
 from profgen.model.location import context_text, sort_keys
 from profgen.model.node_numbers import NodeNumbers
 from profgen.model.sample import Nodes, SampleProfile
-from profgen.readers.sample.reader import read_sample_profile
 
 
-def sample_overlap(files: list[bytes], paths: tuple[str, str], top: int | None) -> Overlap:
-    profiles = list(map(read_sample_profile, files, paths))
+def sample_overlap(
+    pair: Iterable[SampleProfile], paths: tuple[str, str], top: int | None
+) -> Overlap:
+    profiles = list(pair)
     if any(profile.md5_names for profile in profiles):
         profiles = list(map(with_hashed_names, profiles))
     for profile, path in zip(profiles, paths, strict=True):

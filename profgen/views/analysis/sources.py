@@ -10,6 +10,7 @@ import numpy as np
 from profgen.base.arrays import U64, Column, Indices, distinct, grouped, positions_of, reduce_by
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
+from profgen.checking.fit import warn_unless_fitting
 from profgen.model.sample import ROOT, SampleProfile, guid_text
 from profgen.views.analysis.counted import signed_offsets
 from symbolizer.binary import Binary
@@ -38,6 +39,7 @@ class Sources:
             )
         self.path, self.probe_based = binary.path, profile.probe_based
         self._owners = _profiled_functions(binary, profile)
+        warn_unless_fitting(profile, binary)
         starts, _ = binary.functions.ranges_of(self._owners)
         binary.locate(starts)  # brings up the inlined functions, and the right one of namesakes
         self.real_names: dict[str, str] = {}

@@ -1,0 +1,78 @@
+"""Why the compiler would not apply a function's samples, and what to do about it."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Cause(IntEnum):
+    NONE = 0
+    PATH = 1
+    CRATE_HASH = 2
+    GONE = 3
+    LINES = 4
+    CHECKSUM = 5
+    NO_PROBES = 6
+    NO_PROFILING_INFO = 7
+    NO_UNIQUE_NAMES = 8
+    NEW_UNIQUE_NAMES = 9
+
+
+class Advice(NamedTuple):
+    key: str  # for programs
+    cause: str
+    remedy: str
+
+
+ADVICE = {
+    Cause.PATH: Advice(
+        "path",
+        "renamed by its path",
+        "a static function's name has a hash of its source file's path; give the compiler the "
+        'same path in both builds, or add -ffile-prefix-map="$PWD"=. to both',
+    ),
+    Cause.CRATE_HASH: Advice(
+        "crate-hash",
+        "renamed by its crate's hash",
+        "use the same rustc, cargo profile, features and crate versions in both builds",
+    ),
+    Cause.GONE: Advice(
+        "gone",
+        "gone",
+        "if it is in another program or library, add a --binary for that; else record again",
+    ),
+    Cause.LINES: Advice(
+        "lines",
+        "lines moved inside it",
+        "record again, or build with -mllvm -salvage-stale-profile; a profile with "
+        "-fpseudo-probe-for-profiling does not depend on lines",
+    ),
+    Cause.CHECKSUM: Advice(
+        "checksum",
+        "probe checksum changed",
+        "its control flow is not the same; record again, or let clang's -salvage-stale-profile "
+        "match what it can",
+    ),
+    Cause.NO_PROBES: Advice(
+        "flag",
+        "built without probes",
+        "build with -fpseudo-probe-for-profiling, as the recorded program was",
+    ),
+    Cause.NO_PROFILING_INFO: Advice(
+        "flag",
+        "built without debug info for profiling",
+        "build with clang's -gline-tables-only -fdebug-info-for-profiling, or rustc's "
+        "-Cdebuginfo=1",
+    ),
+    Cause.NO_UNIQUE_NAMES: Advice(
+        "flag",
+        "built without unique names",
+        "build with -funique-internal-linkage-names, as the recorded program was",
+    ),
+    Cause.NEW_UNIQUE_NAMES: Advice(
+        "flag",
+        "recorded without unique names",
+        "give -funique-internal-linkage-names to both builds, or to neither",
+    ),
+}

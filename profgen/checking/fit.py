@@ -1,0 +1,114 @@
+"""Adds up the samples that do not apply, by the function that is to blame."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from profgen.base.arrays import Indices, exact_sum, take_rows
+from profgen.checking.causes import ADVICE, Cause
+from profgen.checking.losses import Losses, by_lines, by_probes
+from profgen.checking.names import ProfileNames
+from profgen.model.drafts import with_counts, with_nodes
+from profgen.model.row_loops import sums_at
+from profgen.model.sample import NO_NAME, SampleProfile
+from profgen.model.trees import nearest_marked, path_sums
+from symbolizer.binary import Binary
+
+GOOD_FIT = 0.9
+QUICKLY_CHECKED = 200  # top-level records
+
+log = logging.getLogger("profgen")
+
+
+@dataclass(frozen=True)
+class StaleFunction:
+    name: str
+    samples: int  # that do not apply, with those of what was inlined there
+    share: float  # of the profile's
+    cause: str  # a key of Fit.causes
+    description: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Fit:
+    share: float  # of the samples, which apply
+    samples: int
+    applied: int
+    causes: dict[str, int]  # the samples lost to each, the most first
+    stale_count: int
+    stale: list[StaleFunction]  # the most samples first
+
+
+def fit(
+    profile: SampleProfile, builds: Sequence[Binary], top: int | None, is_extbinary: bool = True
+) -> Fit:
+    """The profile must have samples. The `top` stale functions are listed."""
+    names = ProfileNames(profile, is_extbinary)
+    losses = (by_probes if profile.probe_based else by_lines)(profile, builds, names)
+    lost, _ = sums_at(_culprits(profile, losses), profile.bodies.counts, len(profile.names))
+    lost[NO_NAME] = 0
+    total = exact_sum(profile.bodies.counts)
+    causes = np.where(losses.causes == Cause.NONE, Cause.LINES, losses.causes)
+    numbers = np.flatnonzero(lost).tolist()
+    numbers.sort(key=lambda number: (-int(lost[number]), names.spelled(number)))
+    by_cause: Counter[str] = Counter()
+    for number in numbers:
+        by_cause[ADVICE[causes[number]].key] += int(lost[number])
+
+    def stale(number: int) -> StaleFunction:
+        key, description, remedy = ADVICE[causes[number]]
+        if causes[number] == Cause.LINES:
+            description += _first_move(losses, number)
+        samples = int(lost[number])
+        return StaleFunction(
+            names.spelled(number), samples, samples / total, key, description, remedy
+        )
+
+    applied, listed = total - by_cause.total(), list(map(stale, numbers[:top]))
+    return Fit(applied / total, total, applied, dict(by_cause.most_common()), len(numbers), listed)
+
+
+def _culprits(profile: SampleProfile, losses: Losses) -> Indices:
+    """For each row of `bodies`, the function that costs it its samples, or NO_NAME.
+
+    The compiler reaches inlined samples through their call site, so the outermost fault counts.
+    It does not need the callers of a flat context, whose samples also serve the function itself.
+    """
+    nodes, bodies = profile.nodes, profile.bodies
+    parents, callers = nodes.inline_parents(), nodes.names[nodes.parents]
+    blamed = nodes.names * (losses.causes[nodes.names] != Cause.NONE)
+    blamed = np.where(nodes.inlined & losses.has_moved(callers, nodes.sites), callers, blamed)
+    is_outermost = (blamed != NO_NAME) & (path_sums(parents, blamed != NO_NAME) == 1)
+    inherited = np.append(blamed, NO_NAME)[nearest_marked(parents, is_outermost)][bodies.nodes]
+    functions = nodes.names[bodies.nodes]
+    own = functions * losses.has_moved(functions, bodies.locations)
+    return np.where(inherited != NO_NAME, inherited, own)
+
+
+def _first_move(losses: Losses, function: int) -> str:
+    first = np.searchsorted(losses.moved.functions, function)
+    offset, shift = losses.moved.offsets[first], losses.moved.shifts[first]
+    return f" (by {shift:+}, from offset {offset})" if shift else f" (from offset {offset})"
+
+
+def warn_unless_fitting(profile: SampleProfile, binary: Binary) -> None:
+    """Looks only at the hottest functions, which is quick."""
+    nodes = profile.nodes
+    is_hot = np.zeros(nodes.size, bool)
+    is_hot[np.argsort(nodes.totals * nodes.is_top)[-QUICKLY_CHECKED:]] = True
+    is_hot = is_hot[nodes.tops()]
+    bodies = take_rows(profile.bodies, is_hot[profile.bodies.nodes])
+    calls = take_rows(profile.calls, is_hot[profile.calls.nodes])
+    hottest = with_counts(with_nodes(profile, totals=nodes.totals * is_hot), bodies, calls)
+    if bodies.counts.any() and (found := fit(hottest, [binary], 1)).share < GOOD_FIT:
+        log.warning(
+            "%s: only %.0f%% of the hottest samples apply to it (%s: %s), so source lines may be "
+            "wrong; give the binary that was profiled, or see `profgen check`",
+            *(binary.path, 100 * found.share, found.stale[0].name, found.stale[0].description),
+        )

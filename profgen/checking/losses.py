@@ -1,0 +1,171 @@
+"""Judges each node and each count of a profile against some builds, by probes or by lines."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from profgen.base.arrays import (
+    U64,
+    Flags,
+    Indices,
+    among,
+    distinct,
+    join_rows,
+    positions_of,
+    take_rows,
+)
+from profgen.checking import landmarks
+from profgen.checking.alignment import MovedLines, moved_lines
+from profgen.checking.causes import Cause
+from profgen.checking.landmarks import CodeFacts, Landmarks
+from profgen.checking.names import ProfileNames
+from profgen.model.location import discriminators_of, offsets_of
+from profgen.model.sample import NO_NAME, ROOT, SampleProfile
+from symbolizer.binary import Binary
+from symbolizer.names import derivation
+
+# All the code is searched for missing functions only if they hold this share of the samples.
+WORTH_A_SEARCH = 0.001
+
+log = logging.getLogger("profgen")
+
+
+class Losses(NamedTuple):
+    causes: Indices  # for each name in the profile, the Cause that costs all of its samples
+    moved: MovedLines = MovedLines(*np.zeros((3, 0), np.intp))
+
+    def has_moved(self, functions: Indices, locations: U64) -> Flags:
+        result = among(functions, self.moved.functions)
+        wanted = [functions[result], offsets_of(locations[result]).astype(np.intp)]
+        result[result] = positions_of(wanted, self.moved[:2]) >= 0
+        return result
+
+
+def by_probes(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNames) -> Losses:
+    """Every function that was compiled with probes has a descriptor, even if no code is left."""
+    nodes = take_rows(profile.nodes, profile.nodes.checksums != 0)
+    causes = np.full(len(profile.names), Cause.GONE)
+    built: set[str] = set()
+    keys = [np.zeros(0, np.intp), np.zeros(0, np.uint64)]
+    for binary in builds:
+        if binary.uses_probes:
+            described = binary.probe_sections.descriptors()
+            spellings = [name for _, name, _ in described]
+            checksums = np.array([checksum for *_, checksum in described], np.uint64)
+            keys = [np.append(keys[0], names.numbers(spellings)), np.append(keys[1], checksums)]
+            built.update(spellings)
+        symbols = binary.symbols.names(binary.symbols.sized_functions())
+        causes[names.numbers([derivation(name).original for name in symbols])] = Cause.NO_PROBES
+    if not built:
+        return Losses(np.full_like(causes, Cause.NO_PROBES))
+    causes[keys[0]] = Cause.NONE
+    causes[nodes.names[causes[nodes.names] == Cause.NONE]] = Cause.CHECKSUM
+    causes[nodes.names[positions_of([nodes.names, nodes.checksums], keys) >= 0]] = Cause.NONE
+    _explain_missing(causes, profile, built, names)
+    return Losses(causes)
+
+
+def by_lines(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNames) -> Losses:
+    nodes = profile.nodes
+    has_samples = np.bincount(nodes.names, nodes.totals, len(profile.names)) > 0
+    has_samples[NO_NAME] = False
+    # A function can only have been inlined into its callers, which as a rule have samples too.
+    owners = [names.numbers(_original_names(binary)) for binary in builds]
+    facts = [
+        landmarks.of_code(binary, np.flatnonzero(has_samples[numbers]), names)
+        for binary, numbers in zip(builds, owners, strict=True)
+    ]
+    causes = _find_names(profile, builds, names)
+    tops = take_rows(nodes, nodes.is_top)
+    unseen = tops.totals[causes[tops.names] == Cause.GONE].sum(dtype=float)
+    if unseen > WORTH_A_SEARCH * tops.totals.sum(dtype=float):
+        facts += [
+            landmarks.of_code(binary, np.flatnonzero(~has_samples[numbers]), names)
+            for binary, numbers in zip(builds, owners, strict=True)
+        ]
+        causes = _find_names(profile, builds, names)
+
+    built = join_rows(*(each.landmarks for each in facts)).distinct()
+    _excuse_dissolved(causes, profile, join_rows(*(each.new_calls for each in facts)))
+    profiled = landmarks.of_profile(profile)
+    profiled = take_rows(profiled, has_samples[profiled.functions])
+    causes[_undeclared(facts, profiled, built)] = Cause.NO_PROFILING_INFO
+    _note_missing_flags(profile, builds, built)
+    stands_alone = np.zeros(len(causes), bool)
+    stands_alone[np.concatenate(owners)] = True
+    is_compared = (causes == Cause.NONE)[profiled.functions]
+    is_compared &= (profiled.marks <= landmarks.LINE) | (not profile.flow_sensitive)
+    return Losses(causes, moved_lines(take_rows(profiled, is_compared), built, stands_alone))
+
+
+def _original_names(binary: Binary) -> list[str]:
+    found = list(binary.functions.names)
+    for owner, made in binary.functions.derived.items():
+        found[owner] = made.original
+    return found
+
+
+def _find_names(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNames) -> Indices:
+    """The Cause for each name, going by the functions that have been located."""
+    causes = np.full(len(profile.names), Cause.GONE)
+    described = [binary.functions.names + binary.scopes.distinct_names for binary in builds]
+    for spellings in described:
+        causes[names.numbers(spellings)] = Cause.NONE
+    if (causes[profile.nodes.names[profile.nodes.is_top]] == Cause.GONE).any():
+        for binary in builds:
+            # These have code, but no debug info, or none with linkage names.
+            numbers = names.numbers(binary.symbols.names(binary.symbols.sized_functions()))
+            causes[numbers[causes[numbers] == Cause.GONE]] = Cause.NO_PROFILING_INFO
+    _explain_missing(causes, profile, {name for each in described for name in each}, names)
+    return causes
+
+
+def _explain_missing(
+    causes: Indices, profile: SampleProfile, built: set[str], names: ProfileNames
+) -> None:
+    is_used = np.bincount(profile.nodes.names, profile.nodes.totals, len(causes)) > 0
+    missing = np.flatnonzero((causes == Cause.GONE) & is_used)
+    causes[missing] = names.why_missing(missing.tolist(), built)
+
+
+def _excuse_dissolved(causes: Indices, profile: SampleProfile, new_calls: Landmarks) -> None:
+    """An inlined function leaves no trace if its instructions are merged into its caller's.
+
+    So one that was only ever inlined is taken to be gone only if another is called in its place.
+    """
+    nodes = profile.nodes
+    inner = np.flatnonzero((causes[nodes.names] == Cause.GONE) & (nodes.parents > ROOT))
+    sites = [nodes.names[nodes.parents[inner]], offsets_of(nodes.sites[inner]).astype(np.intp)]
+    is_replaced = positions_of(sites, new_calls[:2]) >= 0
+    is_excused = np.zeros(len(causes), bool)
+    is_excused[nodes.names[inner]] = True
+    is_excused[nodes.names[inner[is_replaced]]] = False
+    is_excused[nodes.names[(nodes.parents == ROOT) & (nodes.totals > 0)]] = False
+    is_excused[profile.calls.names] = False
+    causes[is_excused] = Cause.NONE
+
+
+def _undeclared(facts: list[CodeFacts], profiled: Landmarks, built: Landmarks) -> Indices:
+    """The functions whose lines cannot be told, as after -gline-tables-only alone.
+
+    Compilers also give no first line to a few functions of their own making. Those fit.
+    """
+    found = distinct(np.concatenate([each.undeclared for each in facts]))
+    if 2 * len(found) > len(distinct(built.functions)):
+        return found
+    profiled, built = (take_rows(t, among(t.functions, found)) for t in (profiled, built))
+    fitting = profiled.functions[positions_of(profiled, built) >= 0]
+    return profiled.functions[~among(profiled.functions, fitting)]
+
+
+def _note_missing_flags(profile: SampleProfile, builds: Sequence[Binary], built: Landmarks) -> None:
+    paths = ", ".join(binary.path for binary in builds)
+    if profile.flow_sensitive:
+        if not any(binary.flow_sensitive for binary in builds):
+            log.warning("%s: the profile needs -mllvm -enable-fs-discriminator", paths)
+    elif discriminators_of(profile.bodies.locations).any() and built.marks.max(initial=1) <= 0:
+        log.warning("%s: no discriminators; build with -fdebug-info-for-profiling", paths)

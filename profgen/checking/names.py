@@ -1,0 +1,102 @@
+"""Finds a build's functions in a profile, and tells under which other name a missing one lives."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from profgen.base.arrays import Indices
+from profgen.checking.causes import Cause
+from profgen.model.sample import NO_NAME, SampleProfile, guid_text
+from profgen.passes.siblings import guids_of
+
+UNIQUE_MARK = ".__uniq."
+_UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
+_STATIC_C_NAME = re.compile(r"_ZL(\d{1,4})")
+_LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
+# A crate's hash varies in length, which shifts the back references after it.
+_RUST_HASHES = re.compile(r"Cs[0-9a-zA-Z]{1,11}_|B[0-9a-zA-Z]{0,3}_")
+
+
+class ProfileNames:
+    """A function goes by the number of its name in the profile, and by NO_NAME if it has none."""
+
+    def __init__(self, profile: SampleProfile, is_extbinary: bool) -> None:
+        self.names, self.are_hashed = profile.names, profile.md5_names
+        self._numbers = dict(zip(self.names, range(len(self.names)), strict=True))
+        self._real_names: dict[int, str] = {}
+        # Only extbinary tells the compiler that it has no unique names, so that it cuts its own.
+        self._cuts_suffixes = is_extbinary and not any(UNIQUE_MARK in name for name in self.names)
+
+    def numbers(self, names: Sequence[str]) -> Indices:
+        found = self._exact_numbers(names)
+        if self._cuts_suffixes:
+            missed = [at for at in np.flatnonzero(found == NO_NAME).tolist() if "." in names[at]]
+            found[missed] = self._exact_numbers(
+                [_UNIQUE_SUFFIX.sub("", names[at]) for at in missed]
+            )
+        return found
+
+    def _exact_numbers(self, names: Sequence[str]) -> Indices:
+        keys = map(str, guids_of(list(names)).tolist()) if self.are_hashed else names
+        found = [self._numbers.get(key, NO_NAME) for key in keys]
+        if self.are_hashed:
+            self._real_names.update(zip(found, names, strict=True))
+        return np.array(found, np.intp)
+
+    def spelled(self, number: int) -> str:
+        """A hash is replaced with its name, if that has been met."""
+        return self._real_names.get(number, self.names[number])
+
+    def why_missing(self, missing: Sequence[int], built: Collection[str]) -> list[Cause]:
+        """`built` has the names of all functions of the builds, which lack the `missing` ones."""
+        if not missing:
+            return []
+        if self.are_hashed:
+            return self._why_hashes_are_missing(missing, built)
+        listed = list(built)
+        # A name that the profile has is taken: another file may have a static namesake.
+        new = [listed[at] for at in np.flatnonzero(self.numbers(listed) == NO_NAME).tolist()]
+        by_stem = {stem: name for name in new for stem in _stems(name)}
+        return [_why_missing(self.names[number], by_stem) for number in missing]
+
+    def _why_hashes_are_missing(
+        self, missing: Sequence[int], built: Collection[str]
+    ) -> list[Cause]:
+        """A hash hides its suffix. The paths have changed if no unique name at all is found."""
+        unique = [name for name in built if UNIQUE_MARK in name]
+        plain = {guid_text(stem) for name in unique for stem in _stems(name)}
+        names = [self.names[number] for number in missing]
+        if not plain.isdisjoint(names):
+            return [Cause.NEW_UNIQUE_NAMES if name in plain else Cause.GONE for name in names]
+        have_moved = unique and not self.numbers(unique).any()
+        return [Cause.PATH if have_moved else Cause.GONE] * len(missing)
+
+
+def _why_missing(name: str, by_stem: dict[str, str]) -> Cause:
+    stems = _stems(name)
+    for other in filter(None, map(by_stem.get, stems)):
+        was_unique, is_unique = UNIQUE_MARK in name, UNIQUE_MARK in other
+        if was_unique and is_unique and _stems(other)[0] == stems[0]:
+            return Cause.PATH
+        if was_unique != is_unique:
+            return Cause.NO_UNIQUE_NAMES if was_unique else Cause.NEW_UNIQUE_NAMES
+        if not was_unique:
+            return Cause.CRATE_HASH
+    return Cause.GONE
+
+
+def _stems(name: str) -> list[str]:
+    """The name without what depends on the build.
+
+    To make the name of a static C function unique, clang also mangles it.
+    """
+    if UNIQUE_MARK in name:
+        stem = _UNIQUE_SUFFIX.sub("", name)
+        found = _STATIC_C_NAME.match(stem)
+        return [stem, stem[found.end() :][: int(found[1])]] if found else [stem]
+    if name.startswith("_R"):
+        return [_RUST_HASHES.sub("", name)]
+    return [_LEGACY_RUST_HASH.sub("", name) if name.endswith("E") else name]

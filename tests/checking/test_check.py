@@ -1,0 +1,199 @@
+"""`profgen check` on builds of one program. clang's remarks say what really applies."""
+
+import json
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import profgen
+from tests import support
+from tests.support import TESTDATA, TOOLS, llvm, run, tool
+
+PROGRAMS = Path(__file__).parent / "programs"
+UNIQUE, PROBES = "-funique-internal-linkage-names", "-fpseudo-probe-for-profiling"
+FLAGS = ("-O2", "-gline-tables-only", "-fdebug-info-for-profiling", "-fno-omit-frame-pointer")
+KINDS = {"lines": (), "md5": (), "contexts": (), "probes": (PROBES,), "probe-contexts": (PROBES,)}
+BY_LINES = ["lines", "md5", "contexts"]
+
+
+def build(folder, *flags, edit=("", ""), source="words.c"):
+    """The program, and the samples that clang says it has applied."""
+    folder.mkdir(exist_ok=True)
+    (folder / "words.c").write_text((PROGRAMS / "words.c").read_text().replace(*edit))
+    command = [llvm("clang"), *flags, "-Rpass-analysis=sample-profile", source]
+    command += [PROGRAMS / "tally.c", "-o", "app"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+    return folder / "app", sum(map(int, re.findall(r"Applied (\d+) samples", done.stderr)))
+
+
+def record(app):
+    tool("qemu-x86_64")
+    run(sys.executable, TOOLS / "lbr-record", "-q", "-g", "-c", 211, "-o", f"{app}.txt", "--", app)
+    return f"{app}.txt"
+
+
+@pytest.fixture(scope="module")
+def profile_of(tmp_path_factory):
+    @cache
+    def recorded(*flags):
+        app, _ = build(tmp_path_factory.mktemp("recorded"), *FLAGS, UNIQUE, *flags)
+        return app, record(app)
+
+    @cache
+    def make(kind):
+        app, recording = recorded(*KINDS[kind])
+        options = {"ignore_stack_samples": "contexts" not in kind, "gen_cs_nested_profile": False}
+        profile = profgen.generate(app, recording, **options)
+        profile.write(path := app.with_name(kind), use_md5=kind == "md5")
+        return path
+
+    return make
+
+
+def causes(fit):
+    return {re.sub(r"_ZL\d|j?i?\.__uniq.*", "", each.name): each.cause for each in fit.stale}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("change", ["none", "profile", "no inlining", "moved down"])
+def test_the_same_functions_fit_however_they_are_built(profile_of, tmp_path, kind, change):
+    flags = {
+        "profile": [f"-fprofile-sample-use={profile_of(kind)}"],
+        "no inlining": ["-fno-inline"],
+    }
+    edit = "/* ABOVE */", "\n" * 40 * (change == "moved down")
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, *KINDS[kind], *flags.get(change, []), edit=edit)
+    fit = profgen.check(profile_of(kind), app)
+    assert (fit.share, fit.applied, fit.stale, fit.causes) == (1, fit.samples, [], {})
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_another_path_renames_static_functions(profile_of, tmp_path, kind):
+    flags, source = [*FLAGS, UNIQUE, *KINDS[kind]], tmp_path / "words.c"
+    fit = profgen.check(profile_of(kind), build(tmp_path, *flags, source=source)[0])
+    assert fit.share < 0.6 and list(fit.causes) == ["path"]
+    assert "-ffile-prefix-map" in fit.stale[0].remedy
+    app, _ = build(tmp_path, *flags, f"-ffile-prefix-map={tmp_path}/=", source=source)
+    assert profgen.check(profile_of(kind), app).share == 1
+
+
+@pytest.mark.parametrize("kind", BY_LINES)
+@pytest.mark.parametrize(
+    ("edit", "shift"),
+    [(("/* TOP */", "\n"), 1), (("/* MIDDLE */", "\n" * 3), 3), (("  /* TOP */\n", ""), -1)],
+)
+def test_lines_that_moved_inside_a_function(profile_of, tmp_path, kind, edit, shift):
+    fit = profgen.check(profile_of(kind), build(tmp_path, *FLAGS, UNIQUE, edit=edit)[0])
+    assert causes(fit) == {"score": "lines"} and fit.share < 0.9
+    assert f"(by {shift:+}, " in fit.stale[0].description
+
+
+@pytest.mark.parametrize("change", [{"edit": ("/* MIDDLE */", "\n" * 20)}, {"source": "./words.c"}])
+def test_the_share_is_what_clang_applies(profile_of, tmp_path, change):
+    flags = *FLAGS, UNIQUE, f"-fprofile-sample-use={profile_of('lines')}"
+    (_, before), (app, after) = build(tmp_path, *flags), build(tmp_path, *flags, **change)
+    assert after < 0.9 * before
+    assert profgen.check(profile_of("lines"), app).share == pytest.approx(after / before, abs=0.1)
+
+
+@pytest.mark.parametrize("kind", ["probes", "probe-contexts"])
+def test_probes_depend_on_control_flow_and_not_on_lines(profile_of, tmp_path, kind):
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, PROBES, edit=("/* TOP */", "\n" * 3))
+    assert profgen.check(profile_of(kind), app).share == 1
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, PROBES, edit=("/* TOP */", "if (!length) return 1;"))
+    assert causes(profgen.check(profile_of(kind), app)) == {"score": "checksum"}
+
+
+@pytest.mark.parametrize("kind", ["lines", "contexts", "probes"])
+@pytest.mark.parametrize("function", ["score", "weigh"])  # the second is always inlined
+def test_a_function_that_is_gone(profile_of, tmp_path, kind, function):
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, *KINDS[kind], edit=(function + "(", "other("))
+    assert causes(profgen.check(profile_of(kind), app)) == {function: "gone"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "flags", "remedy"),
+    [
+        ("probes", [*FLAGS, UNIQUE], PROBES),
+        ("lines", FLAGS, UNIQUE),
+        ("probes", [*FLAGS, PROBES, "-fno-unique-internal-linkage-names"], UNIQUE),
+        ("lines", ["-O2", "-gline-tables-only", UNIQUE], "-fdebug-info-for-profiling"),
+    ],
+)
+def test_a_build_that_lacks_a_flag(profile_of, tmp_path, kind, flags, remedy):
+    fit = profgen.check(profile_of(kind), build(tmp_path, *flags)[0])
+    assert next(iter(fit.causes)) == "flag" and remedy in fit.stale[0].remedy
+
+
+@pytest.mark.parametrize("format", ["extbinary", "text"])
+def test_only_extbinary_serves_a_build_that_has_gained_unique_names(tmp_path, format):
+    app, _ = build(tmp_path, "-xc++", *FLAGS)
+    profile = profgen.generate(app, record(app), ignore_stack_samples=True)
+    profile.write(path := tmp_path / "app.prof", format)
+    flags = "-xc++", *FLAGS, f"-fprofile-sample-use={path}"
+    (_, before), (app, after) = build(tmp_path, *flags), build(tmp_path, *flags, UNIQUE)
+    assert (after == before) == (format == "extbinary")
+    assert list(profgen.check(path, app).causes) == ([] if after == before else ["flag"])
+
+
+def test_a_program_and_its_library(profile_of, tmp_path):
+    library = tmp_path / "libtally.so"
+    run(llvm("clang"), *FLAGS, "-shared", "-fPIC", PROGRAMS / "tally.c", "-o", library)
+    run(llvm("clang"), *FLAGS, UNIQUE, "words.c", library, "-o", tmp_path / "app", cwd=PROGRAMS)
+    assert causes(profgen.check(profile_of("lines"), tmp_path / "app")) == {"tally": "gone"}
+    assert profgen.check(profile_of("lines"), [tmp_path / "app", library]).share == 1
+
+
+def test_the_command(profile_of, tmp_path):
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, edit=("/* TOP */", "\n\n"))
+    check = "check", profile_of("lines"), "--binary", app
+    done = support.profgen(*check)
+    assert done.returncode == 2 and "less than 90% of the samples apply" in done.stderr
+    assert "score: lines moved inside it (by +2, from offset 3)" in done.stdout
+    done = support.profgen(*check, "--json", "--threshold=5%", "--topn=0")
+    said = json.loads(done.stdout)
+    assert (done.returncode, said["stale"], said["stale_count"]) == (0, [], 1)
+    assert said["applied"] + said["causes"]["lines"] == said["samples"]
+    assert support.profgen(*check, "-o", app).returncode == 1
+
+
+def test_the_report_warns_of_a_binary_that_does_not_fit(profile_of, tmp_path, caplog):
+    profile = profgen.load(profile_of("lines"))
+    profile.write_report(tmp_path / "out.html", binary=build(tmp_path, *FLAGS, UNIQUE)[0])
+    assert not caplog.text
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, edit=("/* TOP */", "\n\n"))
+    profile.write_report(tmp_path / "out.html", binary=app)
+    assert "of the hottest samples apply to it" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "binaries", "message"),
+    [("main:0:0\n 1: 0\n", 1, "no samples to check"), ("main:1:0\n 1: 1\n", 0, "no binary")],
+)
+def test_nothing_to_check(tmp_path, text, binaries, message):
+    (path := tmp_path / "app.prof").write_text(text)
+    with pytest.raises(profgen.ProfgenError, match=message):
+        profgen.check(path, [TESTDATA / "demo/app"] * binaries)
+
+
+@pytest.mark.parametrize("name", ["elsewhere", "main"])
+def test_a_profile_of_another_program(tmp_path, name):
+    (path := tmp_path / "app.prof").write_text(f"{name}:40:0\n 500: 20\n 510: 10\n 520: 10\n")
+    assert profgen.check(path, TESTDATA / "demo/app").share == 0
+
+
+def test_rust_names_with_another_crate_hash(tmp_path):
+    source = TOOLS.parent / "symbolizer/programs/generic.rs"
+    for mangling in ([], ["-Csymbol-mangling-version=v0"]):
+        for name in ("old", "new"):
+            flags = "-O", "-Cdebuginfo=1", f"-Cmetadata={name}", *mangling
+            run(tool("rustc"), *flags, source, "-o", tmp_path / name)
+        symbols = run(llvm("llvm-nm"), "--just-symbol-name", tmp_path / "old").split()
+        main = next(name for name in symbols if "7generic4main" in name)
+        (path := tmp_path / "app.prof").write_text(f"{main}:10:0\n 0: 10\n")
+        assert profgen.check(path, tmp_path / "old").share == 1
+        assert profgen.check(path, tmp_path / "new").causes == {"crate-hash": 10}
