@@ -1,5 +1,5 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
-"""LLVM's hash of many names at once: the first half of each one's MD5 digest (RFC 1321).
+"""LLVM's hash of a name: the first half of each one's MD5 digest (RFC 1321).
 
 For a name of one block, a call of hashlib costs several times as much as the hashing.
 """
@@ -14,6 +14,10 @@ cdef enum:
     BLOCK = 64
 
 cdef uint32_t[64] SINES = [<uint32_t>(fabs(sin(step + 1)) * 2.0**32) for step in range(64)]
+
+
+def guid_of_bytes(bytes name not None):
+    return guid(name, len(name))
 
 
 def guids(list names not None):

@@ -7,12 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from profgen.base.arrays import Indices, positions_of, take_rows
+from profgen.base.names import guids_of
 from profgen.model.drafts import copies_of, with_nodes
 from profgen.model.reduction import reduced
 from profgen.model.sample import DUPLICATED_INTO_BASE, SampleProfile
 from profgen.model.walks import DepthFirst
 from profgen.passes.inlined_calls import absorb_calls
-from profgen.passes.siblings import guids_of, sibling_ranks
+from profgen.passes.siblings import sibling_ranks
 
 
 def nest(profile: SampleProfile, *, duplicate_into_base: bool = False) -> SampleProfile:

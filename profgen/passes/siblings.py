@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from profgen.base.arrays import U64
-from profgen.base.guids import guids
-from profgen.base.names import name_bytes
 from profgen.model.location import discriminators_of, offsets_of
-
-
-def guids_of(names: list[str]) -> U64:
-    return guids(list(map(name_bytes, names)))
 
 
 def sibling_ranks(sites: U64, guids: U64) -> U64:

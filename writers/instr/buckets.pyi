@@ -2,5 +2,5 @@ from profgen.base.arrays import U64, Indices
 from profgen.model.instr import InstrProfile
 
 def append_buckets(
-    out: bytearray, profile: InstrProfile, order: Indices, has_bitmaps: bool, offsets: U64
+    file: bytearray, profile: InstrProfile, order: Indices, has_bitmaps: bool, offsets: U64
 ) -> None: ...

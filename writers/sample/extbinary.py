@@ -7,7 +7,7 @@ from itertools import chain
 
 from profgen.base.arrays import Indices, rows
 from profgen.base.file_kinds import EXTBINARY_MAGIC
-from profgen.base.names import decode_name, guid
+from profgen.base.guids import guid_of_bytes
 from profgen.model import sample_format as layout
 from profgen.model.sample import SampleProfile
 from profgen.model.sample_format import SECTION_ENTRY, U64, Section
@@ -71,7 +71,7 @@ def _summary_flags(profile: SampleProfile, vtables: bool) -> int:
 
 def _names(names: list[bytes], use_md5: bool, hashed_already: bool) -> tuple[int, bytes]:
     if use_md5 or hashed_already:
-        hashes = (int(name) if hashed_already else guid(decode_name(name)) for name in names)
+        hashes = map(int if hashed_already else guid_of_bytes, names)
         data = uleb(len(names)) + b"".join(map(U64.pack, hashes))
         return layout.NAMES_MD5 | layout.NAMES_FIXED_LENGTH, data
     table = terminated(names)

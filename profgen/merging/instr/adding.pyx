@@ -8,8 +8,7 @@ sizes, and whether it is marked as hot or warm. What a later one has differently
 from libc.stdint cimport UINT64_MAX, int64_t, uint8_t, uint64_t
 from libc.string cimport memcmp
 
-from profgen.base.containers cimport HashMap, add_count, insert, lookup
-from profgen.base.rows cimport append_row, first_row, row_count
+from profgen.base.containers cimport HashMap, Vector, add_count, append, insert, lookup
 from profgen.model.record_sizes cimport BITMAP, COUNTERS, MEMORY_SIZE, SITES, VALUE_KINDS
 
 import numpy as np
@@ -120,11 +119,11 @@ cdef class ValueSums:
     """
 
     cdef uint64_t kind
-    cdef bytearray entries
+    cdef Vector entries
     cdef HashMap by_value, unknown_by_position  # from the site and that to the entry's index plus 1
 
     def __init__(self, uint64_t kind):
-        self.kind, self.entries = kind, bytearray()
+        self.kind, self.entries = kind, Vector(sizeof(Entry))
         self.by_value, self.unknown_by_position = HashMap(), HashMap()
 
     def add(self, profile, const int64_t[::1] rows, uint64_t weight, const int64_t[:, ::1] row_sizes,
@@ -151,18 +150,17 @@ cdef class ValueSums:
 
     def values(self):
         """Three rows: site, value and count, in the order in which the values were first met."""
-        return np.array(self.entries).view(np.uint64).reshape(-1, 3).T
+        return np.array(self.entries.columns())
 
     cdef Entry* entry(self, uint64_t site, uint64_t value, HashMap unknown_met) except NULL:
         cdef HashMap index = self.by_value
-        cdef Entry new = Entry(site, value, 0)
         cdef uint64_t key = value, found
         if value == UNKNOWN_TARGET and self.kind != MEMORY_SIZE:
             add_count(unknown_met, site, 0, 1)
             index, key = self.unknown_by_position, lookup(unknown_met, site, 0)
         found = lookup(index, site, key)
         if not found:
-            append_row(self.entries, &new, sizeof(Entry))
-            found = row_count(self.entries, sizeof(Entry))
+            (<Entry*>append(self.entries))[0] = Entry(site, value, 0)
+            found = self.entries.size
             insert(index, site, key, found)
-        return <Entry*>first_row(self.entries) + found - 1
+        return <Entry*>self.entries.data + found - 1

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from profgen.base.arrays import numbered
 from profgen.base.errors import ProfgenError
+from profgen.base.names import guids_of
 from profgen.model.drafts import renamed
 from profgen.model.reduction import reduced
 from profgen.model.sample import NO_NAME, SampleProfile
-from profgen.passes.siblings import guids_of
 
 
 def check_compatible(

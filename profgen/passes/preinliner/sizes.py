@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from profgen.base.arrays import U64, Indices, numbered_after
+from profgen.base.names import guids_of
 from profgen.model.sample import SampleProfile
 from profgen.passes.preinliner.suffixes import Suffixes
-from profgen.passes.siblings import guids_of, sibling_ranks
+from profgen.passes.siblings import sibling_ranks
 
 
 class InlinedCode(NamedTuple):

@@ -20,6 +20,7 @@ from profgen.base.arrays import (
     starts_of,
     take_rows,
 )
+from profgen.base.names import guids_of
 from profgen.model.drafts import with_nodes
 from profgen.model.location import NO_LOCATION, Location, sort_keys
 from profgen.model.node_numbers import NodeNumbers
@@ -28,7 +29,7 @@ from profgen.model.walks import Children
 from profgen.passes.entries import FirstLines, entry_counts
 from profgen.passes.preinliner.members import UNPLACED, Members
 from profgen.passes.preinliner.trie import ContextTrie, Step
-from profgen.passes.siblings import guids_of, sibling_ranks
+from profgen.passes.siblings import sibling_ranks
 
 
 class UnfoldingTrie(ContextTrie):

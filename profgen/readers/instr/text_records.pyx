@@ -13,8 +13,9 @@ A fault raises DamagedFile with the line.
 
 from libc.stdint cimport UINT64_MAX, uint8_t, uint64_t
 
+from profgen.base.containers cimport Vector, contents
 from profgen.base.cursor cimport Cursor, cursor_over, remaining
-from profgen.base.rows cimport append_row
+from profgen.base.output cimport put, put_uint
 from profgen.base.text_lines cimport TextLines, lines_of, next_line, starts_with
 from profgen.model.record_sizes cimport (
     BITMAP, COUNTERS, MEMORY_SIZE, SITES, SIZE_COLUMNS, VALUE_KINDS, VTABLE
@@ -23,7 +24,8 @@ from profgen.model.record_sizes cimport (
 import numpy as np
 
 from profgen.base.errors import DamagedFile
-from profgen.base.names import decode_name, guid
+from profgen.base.guids import guid_of_bytes
+from profgen.base.names import decode_name
 from profgen.model.instr import UNKNOWN_TARGET, UNKNOWN_TARGET_NAME
 
 cdef enum Digits:
@@ -91,11 +93,11 @@ def read_records(Lines lines not None):
         reader.read_record()
     return (
         reader.names,
-        np.frombuffer(reader.hashes, np.uint64),
-        np.frombuffer(reader.sizes, np.int64).reshape(-1, SIZE_COLUMNS),
-        np.frombuffer(reader.counters, np.uint64),
-        np.frombuffer(reader.bitmap, np.uint8),
-        [np.frombuffer(values, np.uint64).reshape(-1, 3).T for values in reader.values],
+        np.frombuffer(contents(reader.hashes), np.uint64),
+        np.frombuffer(contents(reader.sizes), np.int64).reshape(-1, SIZE_COLUMNS),
+        np.frombuffer(contents(reader.counters), np.uint64),
+        np.frombuffer(contents(reader.bitmap), np.uint8),
+        [np.frombuffer(contents(values), np.uint64).reshape(-1, 3).T for values in reader.values],
         reader.vtable_names,
     )
 
@@ -105,15 +107,15 @@ cdef class RecordReader:
 
     cdef Lines lines
     cdef list names, values
-    cdef bytearray hashes, sizes, counters, bitmap
+    cdef Vector hashes, sizes, counters, bitmap  # of bytes
     cdef set vtable_names
     cdef dict targets  # the GUID of each name met as a value
     cdef uint64_t[VALUE_KINDS] sites_before
 
     def __init__(self, Lines lines):
         self.lines, self.names, self.vtable_names = lines, [], set()
-        self.hashes, self.sizes, self.counters, self.bitmap = (bytearray() for _ in range(4))
-        self.values = [bytearray() for _ in range(VALUE_KINDS)]
+        self.hashes, self.sizes, self.counters, self.bitmap = (Vector(1) for _ in range(4))
+        self.values = [Vector(1) for _ in range(VALUE_KINDS)]
         self.targets = {}
 
     cdef int read_record(self) except -1:
@@ -125,26 +127,24 @@ cdef class RecordReader:
         if is_header:
             raise lines.fault("a header stands after a record, as in files that were concatenated")
         self.names.append(name)
-        word = lines.take_number("a function's hash")
-        append_row(self.hashes, &word, 8)
+        put_uint(self.hashes, lines.take_number("a function's hash"), 8)
         sizes[COUNTERS] = lines.take_number("the number of counters")
         if not sizes[COUNTERS]:
             raise lines.fault(f"{decode_name(name)} has no counters")
         for _ in range(sizes[COUNTERS]):
-            word = lines.take_number("a counter")
-            append_row(self.counters, &word, 8)
+            put_uint(self.counters, lines.take_number("a counter"), 8)
         if is_bitmap_size(lines.next):
             sizes[BITMAP] = self.read_bitmap()
         if parse_number(lines.next, &word) != NO_NUMBER:
             self.read_values(sizes + SITES)
-        return append_row(self.sizes, sizes, sizeof(sizes))
+        return put(self.sizes, sizes, sizeof(sizes))
 
     cdef uint64_t read_bitmap(self) except? -1:
         cdef Lines lines = self.lines
         cdef Cursor line = after_first_byte(lines.take_line("a size"))
         cdef uint64_t size = lines.number(line, "the size of a bitmap", UINT64_MAX)
         for _ in range(size):
-            self.bitmap.append(lines.take_number("a bitmap byte", 255))
+            put_uint(self.bitmap, lines.take_number("a bitmap byte", 255), 1)
         return size
 
     cdef int read_values(self, uint64_t* site_counts) except -1:
@@ -183,7 +183,7 @@ cdef class RecordReader:
         else:
             row[1] = self.target(text_of(label), kind)
         row[2] = lines.number(count, "a value's count", UINT64_MAX)
-        return append_row(self.values[kind], row, sizeof(row))
+        return put(self.values[kind], row, sizeof(row))
 
     cdef object target(self, bytes name, uint64_t kind):
         if name == UNKNOWN_TARGET_NAME:
@@ -191,7 +191,7 @@ cdef class RecordReader:
         if kind == VTABLE:
             self.vtable_names.add(name)
         if name not in self.targets:
-            self.targets[name] = guid(decode_name(name))
+            self.targets[name] = guid_of_bytes(name)
         return self.targets[name]
 
 
