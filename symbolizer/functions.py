@@ -81,7 +81,6 @@ class Functions:
         self._name_by_probes = name_by_probes
         symbols = self._symbols
         chosen = symbols.sized_functions()
-        chosen = chosen[np.argsort(symbols.addresses[chosen], kind="stable")]
         names = [canonical_name(name, SYMBOL_SUFFIXES) for name in symbols.names(chosen)]
         starts = symbols.addresses[chosen]
         ends = starts + symbols.sizes[chosen]

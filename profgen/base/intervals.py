@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import Addresses, Flags, Indices
+from profgen.base.arrays import U64, Addresses, Flags, Indices
 
 
 def interval_at(starts: Addresses, ends: Addresses, addresses: Addresses) -> Indices:
@@ -22,6 +22,14 @@ def covered(size: int, firsts: Indices, stops: Indices) -> Flags:
     np.add.at(steps, firsts[wide], np.int32(1))
     np.add.at(steps, stops[wide], np.int32(-1))
     return np.cumsum(steps[:-1], dtype=np.int32) > 0
+
+
+def spanning(size: int, firsts: Indices, stops: Indices, counts: U64) -> U64:
+    """For each of `size` positions, the sum of the counts of the [first, stop) that hold it."""
+    steps = np.zeros(size + 1, np.uint64)
+    np.add.at(steps, firsts, counts)
+    np.subtract.at(steps, stops, counts)
+    return np.cumsum(steps[:-1])
 
 
 def union(starts: Addresses, ends: Addresses) -> tuple[Addresses, Addresses]:

@@ -18,6 +18,7 @@ from profgen.base.arrays import (
     positions_of,
     within,
 )
+from profgen.base.intervals import spanning
 from profgen.model.reduction import summed_counts
 from profgen.model.sample import Bodies
 from profgen.trace.counters import Pairs
@@ -37,10 +38,8 @@ def cover(ranges: Pairs, binary: Binary, *, all_functions: bool = False) -> Cove
     starts, ends = functions.ranges_of(distinct(owners))
     instructions = binary.code.instructions(*_visited(ranges, starts, ends - 1))
     firsts, stops = within(instructions.addresses, ranges.firsts, ranges.seconds)
-    steps = np.zeros(len(instructions.addresses) + 1, np.uint64)
-    np.add.at(steps, firsts, ranges.counts)
-    np.subtract.at(steps, stops, ranges.counts)
-    return Coverage(instructions, np.cumsum(steps)[:-1])
+    counts = spanning(len(instructions.addresses), firsts, stops, ranges.counts)
+    return Coverage(instructions, counts)
 
 
 def _visited(ranges: Pairs, firsts: U64, lasts: U64) -> tuple[U64, U64]:

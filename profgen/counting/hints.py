@@ -11,8 +11,8 @@ from profgen.model.location import discriminators_of
 from profgen.model.sample import SampleProfile
 from profgen.trace.tally import Outcome
 from symbolizer.binary import Binary
+from symbolizer.names import MANGLED_PREFIXES
 
-MANGLED = ("_Z", "_R")
 NAMES_CHECKED = 20
 MIN_STACKS = 100
 MAX_CALLERLESS_SHARE = 0.9
@@ -54,8 +54,9 @@ def _lacks_linkage_names(addresses: U64, binary: Binary) -> bool:
     functions = binary.functions
     spread = addresses[:: len(addresses) // NAMES_CHECKED + 1]
     is_plain = [
-        not functions.names[functions.owners[found]].startswith(MANGLED)
+        not functions.names[functions.owners[found]].startswith(MANGLED_PREFIXES)
         for address, found in zip(spread.tolist(), functions.range_at(spread), strict=True)
-        if found >= 0 and (binary.symbols.function_name_at(address) or "").startswith(MANGLED)
+        if found >= 0
+        and (binary.symbols.function_name_at(address) or "").startswith(MANGLED_PREFIXES)
     ]
     return 2 * sum(is_plain) > len(is_plain)

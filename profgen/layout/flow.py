@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from profgen.base.arrays import U64, Flags, Indices, among, reduce_by
+from profgen.base.intervals import spanning
 from profgen.trace.counters import Counters, Pairs
 from symbolizer.blocks.address_map import CAN_FALL_THROUGH, IS_LANDING_PAD, AddressMap
 from symbolizer.code.code_map import CodeMap
@@ -39,7 +40,7 @@ def count_flow(counters: Counters, blocks: AddressMap, code: CodeMap) -> Flow:
 
     # A branch to an address that empty blocks share enters the first, and falls through the rest.
     entered = _first_at_address(blocks, falls_on)[targets]
-    falls += _spanning(size, entered[to_start], targets[to_start], branches.counts[to_start])
+    falls += spanning(size, entered[to_start], targets[to_start], branches.counts[to_start])
     # The return from a call that ends its block completes the fall from that block to the next.
     resumes = to_start & ~is_jump & falls_on[entered - 1] & ~blocks.has(IS_LANDING_PAD)[entered]
     np.add.at(falls, entered[resumes] - 1, branches.counts[resumes])
@@ -68,15 +69,7 @@ def _within_ranges(ranges: Pairs, blocks: AddressMap) -> tuple[U64, U64]:
     is_valid &= blocks.functions[firsts] == blocks.functions[lasts]
     firsts, lasts, counts = firsts[is_valid], lasts[is_valid], ranges.counts[is_valid]
     size = len(blocks.starts)
-    return _spanning(size, firsts, lasts, counts), _spanning(size, firsts, lasts + 1, counts)
-
-
-def _spanning(size: int, firsts: Indices, stops: Indices, counts: U64) -> U64:
-    """For each position, the sum of the counts of the intervals [first, stop) that hold it."""
-    steps = np.zeros(size + 1, np.uint64)
-    np.add.at(steps, firsts, counts)
-    np.subtract.at(steps, stops, counts)
-    return np.cumsum(steps[:-1])
+    return spanning(size, firsts, lasts, counts), spanning(size, firsts, lasts + 1, counts)
 
 
 def _first_at_address(blocks: AddressMap, falls_on: Flags) -> Indices:

@@ -17,8 +17,7 @@ class LinkedFunctions:
 
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
-        chosen = symbols.sized_functions()
-        self._members = chosen[np.argsort(symbols.addresses[chosen], kind="stable")]
+        self._members = symbols.sized_functions()
         self.starts, self._firsts, self._stops = runs(symbols.addresses[self._members])
         self.sizes = np.maximum.reduceat(symbols.sizes[self._members], self._firsts)
 

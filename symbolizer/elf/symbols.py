@@ -104,7 +104,9 @@ class Symbols:
         return np.flatnonzero(np.isin(self._name_offsets, offsets[:-1], kind="sort")).tolist()
 
     def sized_functions(self) -> Indices:
-        return np.flatnonzero((self._types == STT_FUNC) & (self.sizes > 0))
+        """By address, and then in file order."""
+        chosen = np.flatnonzero((self._types == STT_FUNC) & (self.sizes > 0))
+        return chosen[np.argsort(self.addresses[chosen], kind="stable")]
 
     def namesakes(self, functions: list[tuple[str, int]]) -> Addresses | None:
         """Where other functions may start that debug info names like these (name, address) pairs.

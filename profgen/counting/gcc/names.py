@@ -17,8 +17,7 @@ class PieceNames:
 
     def __init__(self, binary: Binary) -> None:
         self._functions, self._symbols = binary.functions, binary.symbols
-        chosen = self._symbols.sized_functions()
-        self._chosen = chosen[np.argsort(self._symbols.addresses[chosen], kind="stable")]
+        self._chosen = self._symbols.sized_functions()
         addresses = self._symbols.addresses[self._chosen]
         self._firsts = np.searchsorted(addresses, self._functions.starts)
         self._stops = np.searchsorted(addresses, self._functions.starts, "right")
