@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from profgen.accounting import Account
+from profgen.accounting.account import Account
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike, write_outputs
 from profgen.base.inputs import Inputs, input_specs, read_input_list
@@ -15,7 +15,8 @@ from profgen.counting.selection import Selection
 from profgen.layout.formats import FORMATS, output_paths
 from profgen.layout.functions import LinkedFunctions
 from profgen.options import Options
-from profgen.pipeline import list_sources, open_binary
+from profgen.pipeline import list_sources
+from profgen.trace.binaries.opening import open_binary
 from profgen.trace.counters import Counters
 from profgen.trace.inputs import read_all
 from profgen.trace.tally import Outcome
@@ -80,7 +81,8 @@ def lay_out(
             "record with `perf record -b` or `profgen record`"
         )
     used = (Outcome.TIMER,) if is_timer else (Outcome.FLAT, Outcome.STACKED)
-    account = Account(Selection(counters, used), reduction.files, opened, settings)
+    account = Account(reduction.files, settings)
+    account.add(Selection(counters, used), opened)
     account.report_samples(is_empty=not (is_timer or counters.ranges.total))
     with Stage("laying out"):
         contents = _contents(format, counters, opened, blocks)

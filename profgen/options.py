@@ -35,6 +35,7 @@ class Options:
     dwp: PathLike | None = _option(
         None, BINARY, "package of split DWARF (BINARY.dwp)", is_path=True
     )
+    debuginfod: bool = _option(False, BINARY, "fetch missing debug files from DEBUGINFOD_URLS")
     use_dwarf_correlation: bool = _option(False, BINARY, "use lines even if there are probes")
     load_function_from_symbol: bool = _option(
         True, BINARY, "with probes, also use functions that only the symbol table knows"

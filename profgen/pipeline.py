@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from profgen.accounting import Account
+from profgen.accounting.account import Account, is_empty
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.base.inputs import Inputs, InputSpec, expand_inputs, input_specs, read_input_list
 from profgen.base.progress import Stage
 from profgen.counting.finishing import drop_cold_functions, finish
 from profgen.counting.methods import count_profile
-from profgen.counting.selection import Selection, select
-from profgen.model.sample import SampleProfile
+from profgen.counting.selection import Selection, select, select_all
 from profgen.options import Options
 from profgen.profile import Profile, load, model_of
+from profgen.trace.binaries.catalog import Catalog, list_binaries
+from profgen.trace.binaries.opening import open_binary
+from profgen.trace.counter_sections import section_header
 from profgen.trace.counters import Counters
+from profgen.trace.events import NO_BINARY
 from profgen.trace.inputs import read_all
 from profgen.trace.reading import Input
 from profgen.trace.saved_counters import address_base, format_counters
@@ -27,9 +30,11 @@ from symbolizer.binary import Binary
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+Binaries = PathLike | Iterable[PathLike]
+
 
 def generate(
-    binary: PathLike,
+    binary: Binaries,
     perfscript: Inputs | None = None,
     *,
     perfdata: Inputs | None = None,
@@ -39,7 +44,7 @@ def generate(
     executor: Executor | None = None,
     **options: Any,
 ) -> Profile:
-    """Makes the sample profile of `binary`.
+    """Makes the sample profile of `binary`: a file, a folder or a pattern, or a list of those.
 
     `perfscript`, `perfdata` and `unsymbolized_profile` each take a file, folder, pattern or URL, or
     a list of those and of (path, weight) pairs; all inputs add up. `input_files` names a file that
@@ -51,23 +56,12 @@ def generate(
     recordings = [*input_specs(perfscript), *input_specs(perfdata), *listed]
     sources = list_sources(recordings, input_specs(unsymbolized_profile))
     if llvm_sample_profile is None:
-        return _from_samples(open_binary(binary, settings), sources, settings, executor)
+        return _from_samples(_open(binary, settings), sources, settings, executor)
     if sources:
         raise ProfgenError("--llvm-sample-profile takes no other input; use `profgen merge`")
-    return _from_profile(open_binary(binary, settings), os.fspath(llvm_sample_profile), settings)
-
-
-def open_binary(path: PathLike, options: Options, code_only: bool = False) -> Binary:
-    with Stage("opening the binary"):
-        return Binary(
-            os.fspath(path),
-            None if options.debug_binary is None else os.fspath(options.debug_binary),
-            None if options.dwp is None else os.fspath(options.dwp),
-            use_probes=not options.use_dwarf_correlation and options.compiler != "gcc",
-            functions_from_symbols=options.load_function_from_symbol,
-            code_only=code_only,
-            jobs=options.jobs or len(os.sched_getaffinity(0)),
-        )
+    if isinstance(opened := _open(binary, settings), Catalog):
+        raise ProfgenError("--llvm-sample-profile takes a single --binary; run once for each")
+    return _from_profile(opened, os.fspath(llvm_sample_profile), settings)
 
 
 def list_sources(recordings: Iterable[InputSpec], saved: Iterable[InputSpec]) -> list[Input]:
@@ -77,37 +71,73 @@ def list_sources(recordings: Iterable[InputSpec], saved: Iterable[InputSpec]) ->
 
 
 def save_counters(
-    binary: Binary, sources: list[Input], options: Options
+    binaries: Binaries, sources: list[Input], options: Options
 ) -> tuple[bytes, dict[str, Any]]:
     """The text that --skip-symbolization writes, and the run summary."""
+    opened, parts, total = _open(binaries, options), [], 0.0
     with Stage("counting"):
-        selection, account = _read(binary, sources, options, None)
-        counters, base = selection.counters, address_base(binary.layout, options)
-        if selection.has_contexts:
-            from profgen.counting.contexts.profile import key_counters
+        account, selections = _read(opened, sources, options, None)
+        for selection, binary in selections:
+            counters, base = selection.counters, address_base(binary.layout, options)
+            if isinstance(opened, Catalog):
+                parts.append(section_header(binary.layout, os.path.realpath(binary.path)))
+            if selection.has_contexts:
+                from profgen.counting.contexts.profile import key_counters
 
-            text = format_counters(*key_counters(counters, binary, options), base)
-        else:
-            text = format_counters(None, counters.ranges, counters.branches, base)
-    account.report_samples(is_empty=not counters.total)
-    return text, account.summary
+                parts.append(format_counters(*key_counters(counters, binary, options), base))
+            else:
+                parts.append(format_counters(None, counters.ranges, counters.branches, base))
+            total += counters.total
+            account.add(selection, binary)
+    account.report_samples(is_empty=not total)
+    return b"".join(parts), account.summary
+
+
+def _open(binaries: Binaries, options: Options) -> Binary | Catalog:
+    files = list_binaries([binaries] if isinstance(binaries, str | os.PathLike) else binaries)
+    if len(files) == 1:
+        return open_binary(next(iter(files)), options)
+    catalog = Catalog(files, options)
+    catalog.named_targets()
+    return catalog
 
 
 def _read(
-    binary: Binary, sources: list[Input], options: Options, executor: Executor | None
-) -> tuple[Selection, Account]:
+    opened: Binary | Catalog, sources: list[Input], options: Options, executor: Executor | None
+) -> tuple[Account, Iterator[tuple[Selection, Binary]]]:
+    """The account, and each binary that has samples. The caller adds these to the account."""
     if not sources:
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
-    reduction = read_all(sources, Target.of(binary), options, executor)
-    selection = select(reduction.sum.result(), options)
+    if isinstance(opened, Binary):
+        reduction = read_all(sources, Target.of(opened), options, executor)
+        selection = _prepared(select(reduction.sum.result(), options), opened, options)
+        return Account(reduction.files, options), iter([(selection, opened)])
+    reduction = read_all(sources, opened, options, executor)
+    by_binary = {NO_BINARY: Counters()} | reduction.sum.results()
+    account = Account(reduction.files, options, opened)
+
+    def each_binary() -> Iterator[tuple[Selection, Binary]]:
+        selections = select_all(list(by_binary.values()), options)
+        for number, selection in zip(by_binary, selections, strict=True):
+            if selection.counters.total:
+                binary = opened.take_binary(number)
+                yield _prepared(selection, binary, options), binary
+            else:
+                account.add(selection, None)
+
+    return account, each_binary()
+
+
+def _prepared(selection: Selection, binary: Binary, options: Options) -> Selection:
+    """With ranges in any case. The binary learns which of its functions will be asked for."""
     if selection.is_timer:
         from profgen.counting.timer.flow import estimate_flow
 
-        selection = selection._replace(counters=estimate_flow(selection.counters, binary))
-    elif not (selection.has_contexts or _names_all_functions(options)):
+        return selection._replace(counters=estimate_flow(selection.counters, binary))
+    if not (selection.has_contexts or _names_all_functions(options)):
         ranges, branches = selection.counters.ranges, selection.counters.branches
         binary.limit_functions(ranges.firsts, ranges.seconds, branches.firsts, branches.seconds)
-    return selection, Account(selection, reduction.files, binary, options)
+    return selection
 
 
 def _names_all_functions(options: Options) -> bool:
@@ -117,13 +147,24 @@ def _names_all_functions(options: Options) -> bool:
 
 
 def _from_samples(
-    binary: Binary, sources: list[Input], options: Options, executor: Executor | None
+    opened: Binary | Catalog, sources: list[Input], options: Options, executor: Executor | None
 ) -> Profile:
+    total = None
+    if isinstance(opened, Catalog):
+        from profgen.merging.sample.binaries import ProfileOfBinaries
+
+        total = ProfileOfBinaries(options)
     with Stage("counting"):
-        selection, account = _read(binary, sources, options, executor)
-        profile = count_profile(selection, binary, options)
-        profile = finish(profile, binary, options)
-    account.report_samples(is_empty=_is_empty(profile))
+        account, selections = _read(opened, sources, options, executor)
+        for selection, binary in selections:
+            profile = count_profile(selection, binary, options, is_whole=total is None)
+            profile = finish(profile, binary, options)
+            account.add(selection, binary, profile)
+            if total is not None:
+                total.add(profile, binary.path)
+        if total is not None:
+            profile = total.finish()
+    account.report_samples(is_empty=is_empty(profile))
     account.report_quality(profile)
     return Profile(profile, account.summary)
 
@@ -143,12 +184,9 @@ def _from_profile(binary: Binary, path: str, options: Options) -> Profile:
     elif options.trim_cold_profile:
         profile = drop_cold_functions(profile, options)
     profile = finish(profile, binary, options)
-    if _is_empty(profile) and not options.allow_empty:
+    if is_empty(profile) and not options.allow_empty:
         raise ProfgenError(f"{path}: no samples are left; --allow-empty writes the profile anyway")
-    account = Account(select(Counters(), options), [], binary, options)
+    account = Account([], options)
+    account.add(select(Counters(), options), binary, profile)
     account.report_quality(profile)
     return Profile(profile, account.summary)
-
-
-def _is_empty(profile: SampleProfile) -> bool:
-    return not profile.nodes.totals[profile.nodes.is_top].any()

@@ -1,7 +1,7 @@
 """The package's face: one executable or shared library, with its debug info."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -31,6 +31,10 @@ MISSING_FILES_SHOWN = 3
 GCC_PRODUCER = re.compile(r"GNU (?!AS )\S+ (\d{1,3})\.")
 
 
+class MissingDebugInfo(ProfgenError):
+    """The binary is sound, but lacks DWARF or symbols."""
+
+
 class Binary:
     """Answers for batches of addresses, which are the binary's own virtual addresses.
 
@@ -48,8 +52,12 @@ class Binary:
         functions_from_symbols: bool = True,
         code_only: bool = False,
         jobs: int = 1,
+        find_by_id: Callable[[str], str | None] | None = None,
     ) -> None:
-        """With `code_only`, no DWARF is required, and all code is decoded, .plt included."""
+        """With `code_only`, no DWARF is required, and all code is decoded, .plt included.
+
+        `find_by_id` is the last resort for a debug file: it gives a path for a build ID.
+        """
         self.path, self.code_only, self._jobs = path, code_only, jobs
         self._sampled: Addresses | None = None
         self._elf = elf = ElfFile(path)
@@ -58,7 +66,7 @@ class Binary:
         if debug_binary is not None:
             separate = open_named_debug_file(elf, debug_binary)
         elif not (has_dwarf(elf) and has_symbols(elf)):
-            separate, link_failure = find_debug_file(elf)
+            separate, link_failure = find_debug_file(elf, find_by_id)
         self.files = files = [elf, separate] if separate else [elf]
         self._dwarf_file = next(filter(has_dwarf, reversed(files)), elf)
         self._probe_file = next(filter(has_probes, files), None)
@@ -67,7 +75,7 @@ class Binary:
         symbol_file = next(filter(has_symbols, files), None)
         needs_dwarf = not (code_only or (self._functions_from_symbols and symbol_file))
         if needs_dwarf and not has_dwarf(self._dwarf_file):
-            raise ProfgenError(
+            raise MissingDebugInfo(
                 f"{files[-1].path}: no debug info{f' ({link_failure})' if link_failure else ''};"
                 " build with -g or -gline-tables-only and do not strip it,"
                 " or name its debug file with --debug-binary"
@@ -79,7 +87,7 @@ class Binary:
                 if self.symbols.addresses.any()
                 else "no symbol table"
             )
-            raise ProfgenError(f"{path}: {lack}; use a copy that was not stripped")
+            raise MissingDebugInfo(f"{path}: {lack}; use a copy that was not stripped")
         self._split_units = SplitUnits([each.path for each in files], dwp, jobs)
         self.layout = _layout(elf, self.symbols)
         self.flow_sensitive = any(

@@ -25,7 +25,7 @@ class FileKind(Enum):
     PERF_SCRIPT = auto()
     PERF_DATA = auto()
     FOREIGN_PERF_DATA = auto()  # big-endian, or from before Linux 3.3
-    SAVED_COUNTERS = auto()
+    SAVED_COUNTERS = auto()  # or AutoFDO's text
     ELF = auto()
     UTF16_TEXT = auto()
     ZEROS = auto()
@@ -60,7 +60,11 @@ _MAGICS = {
 _GCC_MAGICS = (b"adcg", b"gcda")  # a function's name may start so too
 
 # These are compiled on first use: most runs need one or none.
-_SAVED_COUNTERS = rb"(?i)\s*(\[.*\]\s+)?(\d+\s+[0-9a-f]+-[0-9a-f]+:|0\s+\d+\s+[0-9a-f]+->)"
+_SAVED_COUNTERS = (
+    rb"(?i)\s*(# binary \S+ .+\s+[\d[]|(//.*\n\s*)+\d+\s"
+    rb"|(\[.*\]\s+)?\d+\s+[0-9a-f]+-[0-9a-f]+:"
+    rb"|(\[.*\]\s+)?(0\s+){1,2}\d+\s+[0-9a-f]+(->|:\d+\s+(\d+\s|[0-9a-f]+:))|(0\s+){3}//)"
+)
 _SIGNIFICANT_LINE = rb"(?<![^\r\n])([ \t]*)([^# \t\r\n][^\r\n]*)"
 _SAMPLE_HEADER = rb"[^\0]*:[0-9]+:[0-9]+"
 _LONG_SAMPLE_HEADER = rb"\[[^ ]+:[0-9.]+ @ |\[?_[ZR][\w.$]{1000}"  # longer than the head

@@ -58,13 +58,17 @@ Flags are llvm-profgen's: one dash or two, and =0 turns a switch off."""
 def run(arguments: list[str]) -> int:
     parser = _parser()
     flags = parser.parse(arguments)
-    if flags.binary is None or (flags.output is None and not flags.show_disassembly_only):
-        parser.error("--binary is required" if flags.binary is None else "-o is required")
+    flags.binary = _split(flags.binary)
+    if not flags.binary or (flags.output is None and not flags.show_disassembly_only):
+        parser.error("-o is required" if flags.binary else "--binary is required")
     if flags.skip_symbolization and flags.llvm_sample_profile:
         parser.error("--skip-symbolization needs a recording, not --llvm-sample-profile")
     if flags.format in LAYOUTS and (flags.skip_symbolization or flags.llvm_sample_profile):
         other = "--skip-symbolization" if flags.skip_symbolization else "--llvm-sample-profile"
         parser.error(f"--format={flags.format} does not go with {other}")
+    if len(flags.binary) > 1 and (flags.format in LAYOUTS or flags.show_disassembly_only):
+        job = f"--format={flags.format}" if flags.format in LAYOUTS else "--show-disassembly-only"
+        parser.error(f"{job} takes a single --binary")
     if flags.format == "gcc":
         flags.compiler = "gcc"
     elif flags.compiler == "gcc" and not flags.skip_symbolization:
@@ -93,7 +97,7 @@ def _weighted(flags: argparse.Namespace) -> list[Input]:
 
 def _check_outputs(flags: argparse.Namespace, recordings: list[Input], saved: list[Input]) -> None:
     """Of all that the run reads, only a running total of saved counters may be replaced."""
-    named = [flags.binary, flags.debug_binary, flags.dwp]
+    named = [*flags.binary, flags.debug_binary, flags.dwp]
     named += [flags.llvm_sample_profile, flags.data_access_perftrace]
     kept = [*filter(None, named), *(found.path for found in recordings)]
     totals = [found.path for found in saved]
@@ -116,8 +120,7 @@ def _write_output(
     if flags.skip_symbolization:
         settings, sources = Options(**options), pipeline.list_sources(recordings, saved)
         with shown:
-            binary = pipeline.open_binary(flags.binary, settings)
-            text, summary = pipeline.save_counters(binary, sources, settings)
+            text, summary = pipeline.save_counters(flags.binary, sources, settings)
         write_output(flags.output, text)
         return summary
     if flags.format in LAYOUTS:
@@ -125,7 +128,11 @@ def _write_output(
 
         with shown:
             layout = lay_out(
-                flags.binary, recordings, format=flags.format, unsymbolized_profile=saved, **options
+                flags.binary[0],
+                recordings,
+                format=flags.format,
+                unsymbolized_profile=saved,
+                **options,
             )
         layout.write(flags.output)
         return layout.run_summary
@@ -152,11 +159,11 @@ def _split(values: list[str]) -> list[str]:
 
 def _show_disassembly(flags: argparse.Namespace, options: Options) -> None:
     from profgen.base.names import name_bytes
-    from profgen.pipeline import open_binary
+    from profgen.trace.binaries.opening import open_binary
     from symbolizer.listing import disassembly
 
     lines = disassembly(
-        open_binary(flags.binary, options),
+        open_binary(flags.binary[0], options),
         functions=[name for names in flags.disassemble_functions for name in names.split(",")],
         source_locations=flags.show_source_locations,
         probes=flags.show_pseudo_probe,
@@ -174,7 +181,7 @@ def _parser() -> FlagParser:
 
     about = "Each may be repeated, and be a,b or a folder, pattern, URL or `-`. All add up."
     add = parser.add_argument_group("input", about).add_argument
-    add("--binary", metavar="FILE", help="the program or library that was recorded (one)")
+    add("--binary", **files, help="the programs, libraries or modules that were recorded (local)")
     add("--perfscript", "--ps", **files, help="text from `perf script --show-mmap-events`")
     add("--perfdata", "--pd", **files, help="perf.data; no perf is needed")
     add("--unsymbolized-profile", "--up", **files, help="counters from --skip-symbolization")

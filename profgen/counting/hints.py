@@ -9,7 +9,6 @@ from profgen.counting.coverage import owners_at
 from profgen.counting.selection import Selection
 from profgen.model.location import discriminators_of
 from profgen.model.sample import SampleProfile
-from profgen.trace.tally import Outcome
 from symbolizer.binary import Binary
 from symbolizer.names import MANGLED_PREFIXES
 
@@ -43,8 +42,7 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
             f"{dotted} name(s) have dots, at which the compiler stops reading them: "
             "build with rustc's -Csymbol-mangling-version=v0"
         )
-    stacks = tally.count(Outcome.STACKED)
-    if stacks >= MIN_STACKS and tally.callerless > MAX_CALLERLESS_SHARE * stacks:
+    if tally.stacks >= MIN_STACKS and tally.callerless > MAX_CALLERLESS_SHARE * tally.stacks:
         hints.append("call stacks have no callers: build with -fno-omit-frame-pointer")
     return hints
 

@@ -20,7 +20,9 @@ from symbolizer.binary import Binary
 log = logging.getLogger("profgen")
 
 
-def count_profile(selection: Selection, binary: Binary, options: Options) -> SampleProfile:
+def count_profile(
+    selection: Selection, binary: Binary, options: Options, *, is_whole: bool = True
+) -> SampleProfile:
     accesses, for_gcc = options.data_access_perftrace, options.compiler == "gcc"
     if accesses is not None and (selection.has_contexts or binary.uses_probes or for_gcc):
         raise ProfgenError(
@@ -31,7 +33,9 @@ def count_profile(selection: Selection, binary: Binary, options: Options) -> Sam
         from profgen.counting.gcc.lines import count_for_gcc
 
         all_functions = options.fill_zero_for_all_funcs
-        profile = count_for_gcc(selection.counters, binary, all_functions=all_functions)
+        profile = count_for_gcc(
+            selection.counters, binary, all_functions=all_functions, is_whole=is_whole
+        )
     elif selection.has_contexts:
         from profgen.counting.contexts.profile import count_contexts
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from profgen.options import Options
 from profgen.trace.counters import NO_STACK, Counters, Pairs
-from profgen.trace.tally import Outcome
+from profgen.trace.tally import Outcome, Tally
 
 # perf now and then fails to take a stack. More than this share means mixed recordings.
 MAX_STACKLESS_SHARE = 0.05
@@ -32,12 +32,22 @@ class Selection(NamedTuple):
 
 
 def select(counters: Counters, options: Options) -> Selection:
-    ranges, branches = counters.ranges, counters.branches
-    if counters.hits.size and not ranges.size and not branches.size:
-        return Selection(counters, (Outcome.TIMER,))
-    timers, tally = counters.tally.count(Outcome.TIMER), counters.tally
-    if timers > tally.count(Outcome.FLAT, Outcome.STACKED):
+    return select_all([counters], options)[0]
+
+
+def select_all(by_binary: list[Counters], options: Options) -> list[Selection]:
+    """All binaries get the same kind of samples, since counts of different kinds do not add up."""
+    has_branches = any(each.ranges.size or each.branches.size for each in by_binary)
+    if any(each.hits.size for each in by_binary) and not has_branches:
+        return [Selection(each, (Outcome.TIMER,)) for each in by_binary]
+    tally = sum((each.tally for each in by_binary), Tally())
+    if (timers := tally.count(Outcome.TIMER)) > tally.count(Outcome.FLAT, Outcome.STACKED):
         log.warning("most samples (%d) have no branches, and are left out; see --event", timers)
+    return [_select_branches(each, options) for each in by_binary]
+
+
+def _select_branches(counters: Counters, options: Options) -> Selection:
+    ranges, branches = counters.ranges, counters.branches
     counters = replace(counters, hits=Pairs.empty())
     has_stacks = ranges.contexts.any() or branches.contexts.any()
     if has_stacks and not options.ignore_stack_samples and options.compiler != "gcc":

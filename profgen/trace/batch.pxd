@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 from profgen.base.containers cimport HashMap, Vector
 
@@ -33,12 +33,18 @@ cdef struct Sample:
     # The relocator fills in the rest.
     int32_t channel
     uint64_t bias
+    uint8_t outcome  # from the relocator if it drops the sample, and else from the counter
+    # Only in a part of a batch: the sample's number in the whole, and how many of its newest and
+    # of its oldest branches are far from the part's binary.
+    uint32_t origin, far_newest, far_oldest
 
 
 cdef class Batch:
     cdef Vector samples, frames, branches
     cdef uint64_t placed  # how many of the samples the sink has placed
     cdef readonly set channels  # of those samples
+    cdef readonly dict parts  # by binary, if there are several: copies of the samples that touch it
+    cpdef clear(self)
 
 
 cdef inline Sample* sample_at(Batch batch, uint64_t index) noexcept nogil:

@@ -1,5 +1,6 @@
 class Batch:
     channels: set[int]
+    parts: dict[int, Batch]
     @property
     def size(self) -> int: ...
     def clear(self) -> None: ...

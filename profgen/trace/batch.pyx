@@ -19,7 +19,7 @@ cdef class Batch:
         self.samples = Vector(sizeof(Sample))
         self.frames = Vector(sizeof(Frame))
         self.branches = Vector(sizeof(Branch))
-        self.channels = set()
+        self.channels, self.parts = set(), {}
 
     @property
     def size(self):
@@ -30,9 +30,11 @@ cdef class Batch:
             self.branches.size * sizeof(Branch),
         ])
 
-    def clear(self):
+    cpdef clear(self):
         self.samples.size = self.frames.size = self.branches.size = self.placed = 0
         self.channels.clear()
+        for part in self.parts.values():
+            (<Batch>part).clear()
 
 
 @cython.final

@@ -8,30 +8,23 @@ from typing import Any, BinaryIO
 
 from profgen.base.arrays import rows
 from profgen.base.errors import ProfgenError
-from profgen.trace.batch import Batch, Names
+from profgen.trace.batch import Batch
 from profgen.trace.chunks import Pace
 from profgen.trace.formats import deliver_samples
-from profgen.trace.mappings.address_space import Processes
-from profgen.trace.mappings.changes import Change
 from profgen.trace.mappings.matching import plain_path
 from profgen.trace.sinks.page_counter import PageCounter
+from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import WarningKind
 
 UNKNOWN = "[unknown]"
 
 
-class _PageSink:
+class _PageSink(Sink):
     """Counts samples by page, on one thread. Pages are looked up once all changes are known."""
 
     def __init__(self) -> None:
-        self.events, self.files = Names(), Names()
-        self.processes, self.counter = Processes(), PageCounter()
-
-    def apply(self, change: Change) -> None:
-        self.processes.apply(change)
-
-    def place(self, batch: Batch) -> None:
-        """Nothing depends on the order of samples."""
+        super().__init__()
+        self.counter = PageCounter()
 
     def new_counter(self) -> Callable[[Batch], None]:
         return self.counter.count

@@ -39,6 +39,7 @@ class Pace(NamedTuple):
 
     threads: int = 1
     advance: Callable[[int], None] = lambda _: None
+    has_costly_chunks: bool = False  # the sink pays much for each, so that large ones are better
 
 
 def is_plain_file(stream: BinaryIO) -> bool:
@@ -50,7 +51,8 @@ def read_chunks(
     stream: BinaryIO, own: Stages, new_stages: Callable[[], Stages], pace: Pace, size: int = 2**63
 ) -> None:
     """Reads to the end, or `size` bytes of a plain file. Other threads make their own stages."""
-    buffer, done = memoryview(bytearray(CHUNK_SIZE)), 0
+    chunk_size = SHARED_CHUNK_SIZE if pace.has_costly_chunks else CHUNK_SIZE
+    buffer, done = memoryview(bytearray(chunk_size)), 0
     while pace.threads == 1 or done < MIN_SHARED_SIZE:
         length = cast(io.BufferedIOBase, stream).readinto(buffer[: size - done])
         if not length:

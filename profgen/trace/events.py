@@ -13,6 +13,11 @@ from profgen.trace.counters import Counters, CounterSum, Pairs, check_total
 from profgen.trace.tally import Outcome, Tally, WarningKind
 
 CountersByEvent = dict[str, Counters]
+CountersByBinary = dict[int, CountersByEvent]
+"""By number in the catalog. A sample that touches several binaries is in the tally of only one."""
+
+ONLY_BINARY = 0  # the number in a run that has no catalog
+NO_BINARY = -1  # for the samples of none, and what concerns the input as a whole
 
 UNNAMED = ""  # the event of samples that name none, and of saved counters; it is always used
 
@@ -45,38 +50,54 @@ class EventSum:
 
     def __init__(self, keeps_all: bool) -> None:
         self._keeps_all = keeps_all
-        self._sums: defaultdict[str, CounterSum] = defaultdict(CounterSum)
+        self._sums: defaultdict[tuple[int, str], CounterSum] = defaultdict(CounterSum)
         self._total = 0.0
 
-    def add(self, by_event: CountersByEvent) -> None:
-        for event, counters in by_event.items():
-            self._total += counters.total
-            check_total(self._total, "the inputs together")
-            self._sums[event].add(counters)
+    def add(self, by_binary: CountersByBinary) -> None:
+        for binary, by_event in by_binary.items():
+            for event, counters in by_event.items():
+                self._total += counters.total
+                check_total(self._total, "the inputs together")
+                self._sums[binary, event].add(counters)
 
     def result(self) -> Counters:
-        by_event = {event: each.result() for event, each in sorted(self._sums.items())}
-        tally = Tally()
-        if not self._keeps_all:
-            named = {event: each for event, each in by_event.items() if event != UNNAMED}
-            branching = {e: each.branches.total for e, each in named.items() if each.branches.size}
-            timing = {e: each.hits.total for e, each in named.items() if each.hits.size}
-            with_branches, with_hits = _best(branching, _BRANCHES + _TIME), _best(timing, _TIME)
-            for event in timing.keys() - with_hits:
-                by_event[event] = _without_hits(by_event[event])
-            if spare := sorted(branching.keys() - with_branches):
-                choice = f"took {', '.join(with_branches)}, left out {', '.join(spare)}"
-                tally.warn(WarningKind.SEVERAL_EVENTS, choice)
-            for event in spare:
-                by_event[event] = _without_branches(by_event[event])
-        total = CounterSum()
-        for counters in by_event.values():
+        """Of a run with one binary."""
+        return self.results().get(ONLY_BINARY) or Counters()
+
+    def results(self) -> dict[int, Counters]:
+        """By binary. All have the same events, since they end up in one profile."""
+        found = {key: each.result() for key, each in sorted(self._sums.items())}
+        tallies: defaultdict[int, Tally] = defaultdict(Tally)
+        if not self._keeps_all and (choice := _choose(found)):
+            tallies[min(found)[0]].warn(WarningKind.SEVERAL_EVENTS, choice)
+        totals: defaultdict[int, CounterSum] = defaultdict(CounterSum)
+        for (binary, _), counters in found.items():
+            total = totals[binary]
             if any(table.size for table in counters.tables):
                 total.add(counters)
             else:
-                tally += counters.tally
-        result = total.result()
-        return replace(result, tally=result.tally + tally)
+                tallies[binary] += counters.tally
+        results = {binary: total.result() for binary, total in totals.items()}
+        return {b: replace(each, tally=each.tally + tallies[b]) for b, each in results.items()}
+
+
+def _choose(found: dict[tuple[int, str], Counters]) -> str:
+    """Empties the counters of all but the best events. Says so if that costs any branches."""
+    branching: dict[str, float] = defaultdict(float)
+    timing: dict[str, float] = defaultdict(float)
+    for (_, event), counters in found.items():
+        if event != UNNAMED and counters.branches.size:
+            branching[event] += counters.branches.total
+        if event != UNNAMED and counters.hits.size:
+            timing[event] += counters.hits.total
+    with_branches, with_hits = _best(branching, _BRANCHES + _TIME), _best(timing, _TIME)
+    spare = sorted(branching.keys() - with_branches)
+    for binary, event in found:
+        if event in timing and event not in with_hits:
+            found[binary, event] = _without_hits(found[binary, event])
+        if event in spare:
+            found[binary, event] = _without_branches(found[binary, event])
+    return f"took {', '.join(sorted(with_branches))}, left out {', '.join(spare)}" if spare else ""
 
 
 def _best(totals: dict[str, float], preferred: tuple[str, ...]) -> list[str]:
@@ -104,7 +125,9 @@ def _without_hits(counters: Counters) -> Counters:
 
 
 def _without_branches(counters: Counters) -> Counters:
-    tally = replace(_dropping(counters.tally, Outcome.FLAT, Outcome.STACKED), callerless=0)
+    tally = replace(
+        _dropping(counters.tally, Outcome.FLAT, Outcome.STACKED), stacks=0, callerless=0
+    )
     return replace(counters, ranges=Pairs.empty(), branches=Pairs.empty(), tally=tally)
 
 

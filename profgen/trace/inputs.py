@@ -15,8 +15,9 @@ from profgen.base.progress import Progress
 from profgen.base.redaction import redacted
 from profgen.base.used_files import protect
 from profgen.options import Options
+from profgen.trace.binaries.catalog import Catalog
 from profgen.trace.chunks import Pace
-from profgen.trace.events import CountersByEvent, EventSum
+from profgen.trace.events import CountersByBinary, EventSum
 from profgen.trace.reading import Input, read_counters
 from profgen.trace.target import Target
 
@@ -39,10 +40,10 @@ class Reduction:
         ]
         self._options = options
 
-    def add(self, index: int, result: CountersByEvent | ProfgenError) -> None:
+    def add(self, index: int, result: CountersByBinary | ProfgenError) -> None:
         if not isinstance(result, ProfgenError):
             self.sum.add(result)
-            samples = sum(counters.tally.samples for counters in result.values())
+            samples = sum(c.tally.samples for each in result.values() for c in each.values())
             self.files[index].update(status="read", samples=samples)
         elif self._options.failure_mode == "any":
             raise result
@@ -52,7 +53,7 @@ class Reduction:
 
 
 def read_all(
-    sources: Sequence[Input], target: Target, options: Options, executor: Executor | None
+    sources: Sequence[Input], target: Target | Catalog, options: Options, executor: Executor | None
 ) -> Reduction:
     reduction = Reduction(sources, options)
     for source in sources:
@@ -88,8 +89,8 @@ def read_all(
 
 
 def _read_here(
-    source: Input, target: Target, options: Options, pace: Pace
-) -> CountersByEvent | ProfgenError:
+    source: Input, target: Target | Catalog, options: Options, pace: Pace
+) -> CountersByBinary | ProfgenError:
     try:
         return read_counters(source, target, options, pace)
     except ProfgenError as error:

@@ -67,6 +67,7 @@ def counters_of(results: Results, event: str, for_layout: bool) -> Counters:
     for outcome, count in zip(Outcome, results["outcomes"], strict=False):
         counters.tally.outcomes[event, outcome] += count
     counters.tally.callerless = results["callerless"]
+    counters.tally.stacks = counters.tally.count(Outcome.STACKED)
     return counters
 
 

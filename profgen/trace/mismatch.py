@@ -14,6 +14,7 @@ from profgen.trace.counters import EXTERNAL, Counters
 from profgen.trace.events import CountersByEvent
 from profgen.trace.instruction_index import decoding_lock
 from profgen.trace.legs import Evidence
+from profgen.trace.mappings.address_space import Processes
 from profgen.trace.mappings.binary_map import BinaryMap
 from profgen.trace.mappings.matching import plain_path
 from profgen.trace.perf_script.reader import PRINT_COMMAND
@@ -31,6 +32,10 @@ MIN_TELLING_HITS = 5  # on x86, about one address in four starts an instruction
 _LISTED = 6
 
 
+class Mismatch(ProfgenError):
+    """An input is not of this binary."""
+
+
 class Findings(NamedTuple):
     """What a scan has learnt beside the counters."""
 
@@ -45,7 +50,7 @@ class Findings(NamedTuple):
 def check_fit(name: str, binary: str, misfits: int, checked: int, options: Options) -> Tally:
     """Judges the share of branch sources that are not branch instructions."""
     if misfits > MAX_MISFIT_SHARE * checked and not options.allow_mismatch:
-        raise _mismatch(name, binary, f"{misfits / checked:.0%} of branch sources are no branches")
+        raise mismatch(name, binary, f"{misfits / checked:.0%} of branch sources are no branches")
     tally = Tally()
     if misfits > NOISE_SHARE * checked:
         tally.warn(WarningKind.MISFIT_BRANCHES, name, misfits)
@@ -58,16 +63,11 @@ def check_recording(
     """Refuses a recording of something else. The result holds lesser doubts."""
     tally = sum((counters.tally for counters in by_event.values()), Tally())
     binary = findings.binary_map.matcher.layout.path
-    if not tally.samples:
-        return _check_empty(name, tally)
-    if tally.count(Outcome.NO_ADDRESS) == tally.samples:
-        raise ProfgenError(
-            f"{name}: the samples have no addresses; print them with {PRINT_COMMAND}"
-        )
+    doubts = check_samples(name, tally)
     if tally.count(Outcome.OTHER_EVENT) == tally.samples:
-        return Tally()  # another input may have the event
+        return doubts  # another input may have the event
     evidence = findings.evidence
-    doubts = check_fit(name, binary, int(evidence.misfits.total), evidence.sources, options)
+    doubts += check_fit(name, binary, int(evidence.misfits.total), evidence.sources, options)
     doubts += _check_mapping(name, tally, findings, options)
     doubts += _check_ranges(name, evidence, options)
     doubts.warn(WarningKind.MOVED_CODE, name, findings.moved)
@@ -79,11 +79,11 @@ def check_recording(
     is_certain = not doubts.warnings[WarningKind.GUESSED_FRAMES]
     if is_certain and strays > MAX_MISFIT_SHARE * (strays + used):
         share = strays / (strays + used)
-        raise _mismatch(name, binary, f"{share:.0%} of samples fall inside instructions")
+        raise mismatch(name, binary, f"{share:.0%} of samples fall inside instructions")
     if tally.count(Outcome.OTHER_PROGRAM) > 10 * used:
         sources = np.concatenate([counters.branches.firsts for counters in by_event.values()])
         if len(distinct(sources)) < MIN_TELLING_BRANCHES:
-            raise _mismatch(name, binary, "the branches at its addresses are another program's")
+            raise mismatch(name, binary, "the branches at its addresses are another program's")
     return doubts
 
 
@@ -131,53 +131,65 @@ def renamed_to(binary_map: BinaryMap) -> str | None:
     matcher = binary_map.matcher
     if binary_map.binary_paths or matcher.other_builds or matcher.options.mapping_name:
         return None
-    fitting = [region for region in binary_map.code_regions if matcher.has_own_layout(region)]
+    fitting = [
+        region for region in binary_map.processes.code_regions if matcher.has_own_layout(region)
+    ]
     paths = {region.path for region in fitting}
     is_other_build = matcher.layout.build_id and any(region.build_id for region in fitting)
     return paths.pop() if len(paths) == 1 and not is_other_build else None
 
 
-def recorded_files(binary_map: BinaryMap) -> str:
+def recorded_files(processes: Processes) -> str:
     """Programs before libraries, and those mapped most often first."""
-    regions = [region for region in binary_map.code_regions if not region.is_anonymous]
+    regions = [region for region in processes.code_regions if not region.is_anonymous]
     counts = Counter(plain_path(region.path) for region in regions)
     paths = sorted(counts, key=lambda p: (p[:1] == "[", ".so" in p or ".ko" in p, -counts[p], p))
     more = f" and {len(paths) - _LISTED} more" if len(paths) > _LISTED else ""
     return ", ".join(paths[:_LISTED]) + more
 
 
-def _check_empty(name: str, tally: Tally) -> Tally:
-    if WarningKind.UNREADABLE_LINES in tally.warnings:
+def check_samples(name: str, tally: Tally) -> Tally:
+    """Refuses a recording that could give no binary a profile."""
+    if tally.samples and tally.count(Outcome.NO_ADDRESS) == tally.samples:
+        raise ProfgenError(
+            f"{name}: the samples have no addresses; print them with {PRINT_COMMAND}"
+        )
+    if not tally.samples and WarningKind.UNREADABLE_LINES in tally.warnings:
         raise ProfgenError(
             f"{name}: no samples: this is neither perf.data nor text with addresses; "
             f"print the recording with {PRINT_COMMAND}"
         )
     doubts = Tally()
-    doubts.warn(WarningKind.NO_SAMPLES, name)
+    doubts.warn(WarningKind.NO_SAMPLES, name, not tally.samples)
     return doubts
+
+
+def no_mappings(name: str, binary: str) -> ProfgenError:
+    return ProfgenError(
+        f"{name}: no mmap events, so the address of {binary} is unknown; "
+        f"print the recording with {PRINT_COMMAND}"
+    )
 
 
 def _check_mapping(name: str, tally: Tally, findings: Findings, options: Options) -> Tally:
     binary_map, doubts = findings.binary_map, Tally()
-    matcher, regions = binary_map.matcher, binary_map.code_regions
+    matcher, regions = binary_map.matcher, binary_map.processes.code_regions
     layout, other_builds = matcher.layout, matcher.other_builds
     if binary_map.binary_paths:
         doubts.warn(WarningKind.OTHER_BUILD, name, len(other_builds))
     elif other_builds:
         recorded = min(other_builds.values())
-        raise _mismatch(name, layout.path, f"its build ID is {layout.build_id}, not {recorded}")
+        raise mismatch(name, layout.path, f"its build ID is {layout.build_id}, not {recorded}")
     elif any(matcher.is_binary(region.path) for region in regions):
-        raise _mismatch(name, layout.path, "its code lies elsewhere in the file")
+        raise mismatch(name, layout.path, "its code lies elsewhere in the file")
     elif tally.count(*USABLE):
         doubts.warn(WarningKind.NO_MAPPING, name, not findings.moved)
     elif not regions and not options.allow_empty:
-        raise ProfgenError(
-            f"{name}: no mmap events, so the address of {layout.path} is unknown; "
-            f"print the recording with {PRINT_COMMAND}"
-        )
+        raise no_mappings(name, layout.path)
     else:
         wanted = "the kernel" if options.kernel else options.mapping_name or layout.path
-        listing = f"{name}: no mapping of {wanted}; the recording has {recorded_files(binary_map)}"
+        recorded = recorded_files(binary_map.processes)
+        listing = f"{name}: no mapping of {wanted}; the recording has {recorded}"
         doubts.warn(WarningKind.NOT_MAPPED, listing)
     return doubts
 
@@ -188,7 +200,7 @@ def _ambiguous_frames(findings: Findings) -> int:
     binary_map = findings.binary_map
     others = {
         (region.offset, region.offset + region.size)
-        for region in (binary_map.code_regions if len(offsets) else ())
+        for region in (binary_map.processes.code_regions if len(offsets) else ())
         if region.path.startswith("/") and not binary_map.holds_binary(region.path)
     }
     ambiguous = counts == 0
@@ -197,8 +209,8 @@ def _ambiguous_frames(findings: Findings) -> int:
     return int(counts[ambiguous].sum())
 
 
-def _mismatch(name: str, binary: str, evidence: str) -> ProfgenError:
-    return ProfgenError(
+def mismatch(name: str, binary: str, evidence: str) -> Mismatch:
+    return Mismatch(
         f"{name}: {binary} is not the binary that was recorded: {evidence}; "
         "use that very build, or --allow-mismatch"
     )

@@ -6,24 +6,20 @@ import os
 from dataclasses import replace
 from typing import BinaryIO, NamedTuple
 
-import numpy as np
-
-from profgen.base.arrays import among
-from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import HEAD_SIZE, PERF_DATA_KINDS, FileKind, file_kind
 from profgen.base.files import is_url, open_input, print_aside
 from profgen.options import Options
+from profgen.trace.binaries.catalog import Catalog
 from profgen.trace.chunks import Pace
-from profgen.trace.counters import EXTERNAL, Counters, check_total
-from profgen.trace.events import UNNAMED, CountersByEvent
+from profgen.trace.counters import check_total
+from profgen.trace.events import ONLY_BINARY, UNNAMED, CountersByBinary, CountersByEvent
 from profgen.trace.formats import deliver_samples
-from profgen.trace.instruction_index import decoding_lock
-from profgen.trace.mismatch import Findings, check_fit, check_recording, recorded_files, renamed_to
-from profgen.trace.saved_counters import CountersParser, address_base
+from profgen.trace.mappings.address_space import Processes
+from profgen.trace.mappings.matching import BinaryMatcher
+from profgen.trace.mismatch import Findings, check_recording, recorded_files, renamed_to
 from profgen.trace.scan import Scan
 from profgen.trace.tally import WarningKind
 from profgen.trace.target import Target
-from symbolizer.code.kinds import Kind
 
 
 class Input(NamedTuple):
@@ -34,7 +30,9 @@ class Input(NamedTuple):
     is_saved_counters: bool = False  # if False, the content tells
 
 
-def read_counters(source: Input, target: Target, options: Options, pace: Pace) -> CountersByEvent:
+def read_counters(
+    source: Input, target: Target | Catalog, options: Options, pace: Pace
+) -> CountersByBinary:
     """Either all of the input counts, or a ProfgenError says why none of it does."""
     name = source.path
     with open_input(name) as stream:
@@ -42,18 +40,39 @@ def read_counters(source: Input, target: Target, options: Options, pace: Pace) -
         kind = file_kind(head)
         is_saved = source.is_saved_counters and kind not in PERF_DATA_KINDS
         if is_saved or kind is FileKind.SAVED_COUNTERS:
-            by_event = {UNNAMED: _read_saved(name, head + stream.read(), target, options)}
+            from profgen.trace.counter_files import read_counter_file
+
+            found = read_counter_file(name, head + stream.read(), target, options)
+        elif isinstance(target, Catalog):
+            found = route_recording(name, head, stream, target, options, pace)
         else:
-            by_event = _read_recording(name, head, stream, target, options, pace)
-    check_total(sum(counters.total for counters in by_event.values()) * source.weight, name)
-    return {event: counters.weighted(source.weight) for event, counters in by_event.items()}
+            found = {ONLY_BINARY: _read_recording(name, head, stream, target, options, pace)}
+    weight = source.weight
+    check_total(weight * sum(c.total for each in found.values() for c in each.values()), name)
+    return {
+        binary: {event: counters.weighted(weight) for event, counters in by_event.items()}
+        for binary, by_event in found.items()
+    }
+
+
+def route_recording(
+    name: str, head: bytes, stream: BinaryIO, catalog: Catalog, options: Options, pace: Pace
+) -> CountersByBinary:
+    """One pass for all the binaries."""
+    from profgen.trace.binaries.routing import RoutingSink
+
+    sink = RoutingSink(name, catalog, options)
+    pace = pace._replace(has_costly_chunks=True)
+    found = sink.results(deliver_samples(name, head, stream, sink, pace))
+    _show_mappings(sink.processes, options)
+    return found
 
 
 def scan_recording(
     name: str, head: bytes, stream: BinaryIO, target: Target, options: Options, pace: Pace
 ) -> tuple[CountersByEvent, Findings]:
     """One pass, which does not judge whether the recording is of this binary."""
-    scan = Scan(target, options)
+    scan = Scan(target, BinaryMatcher(target.layout, target.real_path, options))
     return scan.results(deliver_samples(name, head, stream, scan, pace))
 
 
@@ -61,42 +80,18 @@ def _read_recording(
     name: str, head: bytes, stream: BinaryIO, target: Target, options: Options, pace: Pace
 ) -> CountersByEvent:
     by_event, findings = scan_recording(name, head, stream, target, options, pace)
-    if options.show_mmap_events:
-        for _, region in findings.binary_map.processes.everyone.regions:
-            print_aside(f"Mmap: Binary {region.path} loaded at {region.start:#x}: ")
+    _show_mappings(findings.binary_map.processes, options)
     # Scripts rely on llvm-profgen accepting a renamed fixed-address binary.
     if (path := renamed_to(findings.binary_map)) and (os.path.isfile(name) or is_url(name)):
         with open_input(name) as again:
             options, head = replace(options, mapping_name=path), again.read(HEAD_SIZE)
             by_event, findings = scan_recording(name, head, again, target, options, pace)
-        choice = f"{name} has {recorded_files(findings.binary_map)}; took {path}"
+        choice = f"{name} has {recorded_files(findings.binary_map.processes)}; took {path}"
         by_event[UNNAMED].tally.warn(WarningKind.RENAMED, choice)
     by_event[UNNAMED].tally += check_recording(name, by_event, findings, options)
     return by_event
 
 
-def _read_saved(name: str, data: bytes, target: Target, options: Options) -> Counters:
-    base = address_base(target.layout, options)
-    counters = CountersParser(name, data, base, target.uses_probes).parse()
-    if not counters.ranges.size and not counters.branches.size:
-        counters.tally.warn(WarningKind.NO_SAMPLES, name)
-    ranges = counters.ranges
-    branches = counters.branches.where(counters.branches.firsts != EXTERNAL)
-    with decoding_lock:
-        sources = target.code.instructions(branches.firsts, branches.firsts + 1)
-        covered = target.code.instructions(ranges.firsts, ranges.seconds + 1).addresses
-    fits = among(branches.firsts, sources.addresses[sources.kinds != Kind.OTHER])
-    misfits, checked = int(branches.where(~fits).total), int(branches.total)
-    try:
-        counters.tally += check_fit(name, target.layout.path, misfits, checked, options)
-    except ProfgenError as error:
-        raise ProfgenError(f"{error}; or give the --use-offset it was saved with") from None
-    stops = np.searchsorted(covered, ranges.seconds, "right")
-    counters.ranges = ranges.where(np.searchsorted(covered, ranges.firsts) < stops)
-    if ranges.size and not counters.ranges.size and not options.allow_mismatch:
-        raise ProfgenError(
-            f"{name}: every range ends before it starts, or lies outside {target.layout.path}; "
-            "give the binary and the --use-offset that it was saved with"
-        )
-    counters.tally.warn(WarningKind.BAD_SAVED_RANGES, name, ranges.size - counters.ranges.size)
-    return counters
+def _show_mappings(processes: Processes, options: Options) -> None:
+    for _, region in processes.everyone.regions if options.show_mmap_events else ():
+        print_aside(f"Mmap: Binary {region.path} loaded at {region.start:#x}: ")

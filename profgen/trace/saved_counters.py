@@ -1,4 +1,7 @@
-"""llvm-profgen's "unsymbolized profile": counters as text, written by --skip-symbolization."""
+"""llvm-profgen's "unsymbolized profile": counters as text, written by --skip-symbolization.
+
+AutoFDO's text format is its older relative, and is read here too.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,7 @@ Key = tuple[int, ...] | Context
 _HEX = r"(?:0x)?([0-9a-f]{1,16})"
 _RANGE = re.compile(rf"{_HEX}\s*-\s*{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
 _BRANCH = re.compile(rf"{_HEX}\s*->\s*{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
+_HIT = re.compile(rf"{_HEX}\s*:\s*(\d{{1,20}})", re.IGNORECASE)
 _ADDRESS = re.compile(r"0x([0-9a-f]{1,16})", re.IGNORECASE)
 _CALLER = re.compile(r"(.+):(\d{1,9})(?:\.(\d{1,10}))?")
 
@@ -59,10 +63,24 @@ def _key_text(key: Key, base: int) -> str:
 
 
 class CountersParser:
-    def __init__(self, name: str, data: bytes, base: int, uses_probes: bool) -> None:
+    def __init__(
+        self, name: str, lines: list[str], base: int, uses_probes: bool, first_line: int = 1
+    ) -> None:
         self._name, self._base, self._uses_probes = name, base, uses_probes
-        self._number = 0
-        self._lines = self._numbered(data.decode("utf-8-sig", "surrogateescape"))
+        self._number, self._remedy = 0, "write the counters again with --skip-symbolization"
+        self._lines = self._numbered(lines, first_line)
+
+    def parse_autofdo(self) -> Counters:
+        """AutoFDO's text has the same blocks, with one of sampled addresses between them."""
+        self._remedy = "give the unedited output of `simpleperf inject`"
+        blocks = (_RANGE, "START-END:COUNT"), (_HIT, "ADDRESS:COUNT"), (_BRANCH, "FROM->TO:COUNT")
+        entries: list[list[tuple[int, ...]]] = [[], [], []]
+        for line in self._lines:
+            for index, block in enumerate(blocks):
+                size = next(self._lines, "") if index else line
+                entries[index] += self._block(NO_STACK, size, *block)
+        ranges, hits, branches = map(self._pairs, entries)
+        return Counters(ranges, branches, hits)
 
     def parse(self) -> Counters:
         counters = Counters()
@@ -82,8 +100,8 @@ class CountersParser:
         counters.ranges, counters.branches = self._pairs(ranges), self._pairs(branches)
         return counters
 
-    def _numbered(self, text: str) -> Iterator[str]:
-        for self._number, line in enumerate(text.split("\n"), 1):
+    def _numbered(self, lines: list[str], first_line: int) -> Iterator[str]:
+        for self._number, line in enumerate(lines, first_line):
             if stripped := line.strip():
                 yield stripped
 
@@ -95,9 +113,9 @@ class CountersParser:
         for _ in range(int(size)):
             line = next(self._lines, "")
             found = pattern.fullmatch(line)
-            if not found or int(found[3]) >= MAX_TOTAL:
+            if not found or (count := int(found[pattern.groups])) >= MAX_TOTAL:
                 raise self._error(f"{form}, with a count below 2^48", line)
-            yield context, int(found[1], 16), int(found[2], 16), int(found[3])
+            yield context, int(found[1], 16), int(found[pattern.groups - 1], 16), count
 
     def _pairs(self, entries: list[tuple[int, ...]]) -> Pairs:
         contexts, firsts, seconds, counts = np.array(entries, np.uint64).reshape(-1, 4).T
@@ -121,6 +139,5 @@ class CountersParser:
     def _error(self, expected: str, found: str) -> ProfgenError:
         seen = repr(found[:40]) if found else "the end of the file"
         return ProfgenError(
-            f"{self._name}:{self._number}: expected {expected}, not {seen}; "
-            "write the counters again with --skip-symbolization"
+            f"{self._name}:{self._number}: expected {expected}, not {seen}; {self._remedy}"
         )

@@ -13,18 +13,17 @@ from typing import NamedTuple
 import numpy as np
 
 from profgen.base.arrays import rows
-from profgen.options import Options
 from profgen.trace.batch import Batch, Names
 from profgen.trace.counters import Counters, CounterSum
 from profgen.trace.events import UNNAMED, CountersByEvent, is_wanted
 from profgen.trace.instruction_index import InstructionIndex
 from profgen.trace.legs import Evidence, counters_of, evidence_of
 from profgen.trace.mappings.binary_map import BinaryMap
-from profgen.trace.mappings.changes import Change
 from profgen.trace.mappings.matching import BinaryMatcher
 from profgen.trace.mappings.relocator import Relocator
 from profgen.trace.mismatch import Findings, is_copy_of_code
 from profgen.trace.sinks.sample_counter import SampleCounter
+from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Outcome, Tally
 from profgen.trace.target import Target
 
@@ -34,31 +33,29 @@ class _Channel(NamedTuple):
     guessed_bias: int | None
 
 
-class Scan:
-    def __init__(self, target: Target, options: Options) -> None:
-        self.events, self.files = Names(), Names()
+class Scan(Sink):
+    def __init__(self, target: Target, matcher: BinaryMatcher, parent: Sink | None = None) -> None:
+        super().__init__(parent)
+        options = matcher.options
+        self.rejected: set[int] = set()  # the channels that `results` has left out
         self._target, self._options = target, options
         self._channels: dict[_Channel, int] = {}
         self._counters: list[dict[int, SampleCounter]] = []  # each thread's, by channel
         starts, ends = target.code.bounds
-        matcher = BinaryMatcher(target.layout, target.real_path, options)
-        self._map = BinaryMap(matcher, int(starts[0]), int(ends[-1]))
+        self.map = BinaryMap(self.processes, matcher, int(starts[0]), int(ends[-1]))
         code = [(s.offset, s.file_size, s.address) for s in target.layout.segments if s.executable]
         # The two functions do not refer to this object, so its memory is freed with it.
         events, channels = self.events, self._channels
         self._relocator = Relocator(
-            self._map,
+            self.map,
             self._new_index(),
             self.files.names,
             np.array(code, np.uint64).reshape(-1, 3),
-            lambda event: is_wanted(_name(events, event), options.event),
+            lambda event: is_wanted(event_name(events, event), options.event),
             lambda event, bias: channels.setdefault(
-                _Channel(_name(events, event), bias), len(channels)
+                _Channel(event_name(events, event), bias), len(channels)
             ),
         )
-
-    def apply(self, change: Change) -> None:
-        self._map.apply(change)
 
     def place(self, batch: Batch) -> None:
         self._relocator.place(batch)
@@ -78,9 +75,10 @@ class Scan:
 
     def results(self, tally: Tally) -> tuple[CountersByEvent, Findings]:
         """Ends the scan. `tally` is the reader's."""
+        self.map.catch_up()
         outcomes = list(Outcome)
         for event, outcome, count in rows(self._relocator.dropped_samples()):
-            tally.outcomes[_name(self.events, event - 1), outcomes[outcome]] += count
+            tally.outcomes[event_name(self.events, event - 1), outcomes[outcome]] += count
         sums: defaultdict[str, CounterSum] = defaultdict(CounterSum)
         evidence, moved = Evidence(), 0
         for channel, number in self._channels.items():
@@ -88,6 +86,7 @@ class Scan:
             if channel.guessed_bias is not None:
                 if not is_copy_of_code(counters, own_evidence, self._target.code):
                     tally.outcomes[channel.event, Outcome.OUTSIDE] += counters.tally.samples
+                    self.rejected.add(number)
                     continue
                 moved += counters.tally.samples
             sums[channel.event].add(counters)
@@ -95,7 +94,7 @@ class Scan:
         by_event = {UNNAMED: Counters()} | {event: each.result() for event, each in sums.items()}
         by_event[UNNAMED].tally += tally
         contested, frames = self._relocator.contested, self._relocator.guessed_frames()
-        return by_event, Findings(self._map, evidence, moved, contested, *frames)
+        return by_event, Findings(self.map, evidence, moved, contested, *frames)
 
     def _add_threads(self, channel: int, event: str) -> tuple[Counters, Evidence]:
         total, evidence = CounterSum(), Evidence()
@@ -108,9 +107,9 @@ class Scan:
 
     def _new_index(self) -> InstructionIndex:
         target = self._target
-        is_kernel = self._options.kernel or target.layout.preferred_base >= 2**63
+        is_kernel = self.map.matcher.is_kernel or target.layout.preferred_base >= 2**63
         return InstructionIndex(target.code, target.function_starts, is_kernel)
 
 
-def _name(events: Names, number: int) -> str:
+def event_name(events: Names, number: int) -> str:
     return UNNAMED if number < 0 else events.names[number]

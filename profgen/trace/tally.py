@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import TypeVar
+
+Key = TypeVar("Key")
 
 
 class Outcome(Enum):
@@ -29,7 +32,7 @@ USABLE = (Outcome.FLAT, Outcome.STACKED, Outcome.TIMER)
 
 
 class WarningKind(Enum):
-    """Something that is wrong with an input, but leaves it usable. accounting.py has the words."""
+    """Something that is wrong with an input, but leaves it usable. accounting/ has the words."""
 
     CUT = auto()
     UNREADABLE_LINES = auto()
@@ -57,19 +60,24 @@ class Tally:
     outcomes: Counter[tuple[str, Outcome]] = field(default_factory=Counter)  # by event name
     warnings: Counter[WarningKind] = field(default_factory=Counter)
     examples: dict[WarningKind, str] = field(default_factory=dict)  # where each was first seen
-    callerless: int = 0  # samples whose call stack has no caller in the binary
+    stacks: int = 0  # samples with branches in the binary and a call stack
+    callerless: int = 0  # those of them that have no caller in the binary
     details: set[str] = field(default_factory=set)  # for --show-detailed-warning
+    # Only with several binaries: the samples by where they were taken, which is a binary's number
+    # or the path of another file; and why a binary was left out of an input.
+    by_file: Counter[int | str] = field(default_factory=Counter)
+    refusals: dict[int, str] = field(default_factory=dict)
 
     def __add__(self, other: Tally) -> Tally:
-        examples = {**self.examples, **other.examples}
-        for kind in self.examples.keys() & other.examples.keys():
-            examples[kind] = min(self.examples[kind], other.examples[kind])
         return Tally(
             self.outcomes + other.outcomes,
             self.warnings + other.warnings,
-            examples,
+            _first_texts(self.examples, other.examples),
+            self.stacks + other.stacks,
             self.callerless + other.callerless,
             self.details | other.details,
+            self.by_file + other.by_file,
+            _first_texts(self.refusals, other.refusals),
         )
 
     @property
@@ -83,3 +91,8 @@ class Tally:
         if count:
             self.warnings[kind] += count
             self.examples.setdefault(kind, example)
+
+
+def _first_texts(one: dict[Key, str], other: dict[Key, str]) -> dict[Key, str]:
+    """Of two texts for one key, the first by the alphabet stays, whichever came first."""
+    return one | {key: min(text, one.get(key, text)) for key, text in other.items()}

@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from profgen.base.errors import ProfgenError
 from symbolizer.elf.file import ElfFile, name_at
@@ -42,7 +42,9 @@ def _code_extents(elf: ElfFile) -> list[tuple[int, int]]:
     return [(each.address, each.size) for each in elf.sections if each.name == ".text"]
 
 
-def find_debug_file(binary: ElfFile) -> tuple[ElfFile | None, str]:
+def find_debug_file(
+    binary: ElfFile, find_by_id: Callable[[str], str | None] | None = None
+) -> tuple[ElfFile | None, str]:
     """The file that .gnu_debuglink or the build ID leads to; else, why the link led nowhere."""
     link = bytes(binary.read(".gnu_debuglink"))
     name = name_at(link, 0)
@@ -57,6 +59,8 @@ def find_debug_file(binary: ElfFile) -> tuple[ElfFile | None, str]:
         if is_match:
             return candidate, ""
         failure = f"its debug file {candidate.path} is from another build"
+    if binary.build_id and find_by_id and (path := find_by_id(binary.build_id)):
+        return open_named_debug_file(binary, path), ""
     return None, failure
 
 
@@ -73,6 +77,8 @@ def find_supplement(debug: ElfFile) -> ElfFile | None:
         for tail in (name, os.path.basename(name))
         for folder in folders_of(debug.path)
     ]
+    # Where a debuginfod client has fetched both files.
+    paths += [os.path.join(real_folder(debug.path), "..", build_id, "debuginfo")] * bool(build_id)
     for candidate in _open_existing([*paths, *_by_build_id(build_id)]):
         if candidate.build_id == build_id or not build_id:
             return candidate

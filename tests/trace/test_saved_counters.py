@@ -37,7 +37,8 @@ def test_text_round_trip(data, ranges, branches, base, probes):
     key = st.lists(addresses).map(tuple) if probes else line_keys
     keys = data.draw(st.lists(key, min_size=3, max_size=3, unique=True))
     tables = pairs(ranges), pairs(branches)
-    read = CountersParser("x", format_counters(keys, *tables, base), base, probes).parse()
+    lines = format_counters(keys, *tables, base).decode().split("\n")
+    read = CountersParser("x", lines, base, probes).parse()
     for table, back in zip(tables, read.tables, strict=False):
         assert by_key(read, back) == {(keys[c], a, b): n for c, a, b, n in rows(table)}
 

@@ -45,13 +45,19 @@ class SampleMerger:
 
     def add(self, data: bytes, name: str, weight: int) -> None:
         profile = read_sample_profile(data, name)
+        self.add_profile(profile, name, weight, file_kind(data) is FileKind.SAMPLE_EXTBINARY)
+
+    def add_profile(
+        self, profile: SampleProfile, name: str, weight: int = 1, has_flags: bool = True
+    ) -> None:
+        """Without `has_flags`, its format cannot tell whether discriminators are flow-sensitive."""
         self._symbols.update(profile.symbols)
         if profile.for_gcc:
             profile = self._gcc.prepared(profile, name, weight)
         if not profile.top_count:
             return
         self._add_traits(profile, name)
-        if file_kind(data) is FileKind.SAMPLE_EXTBINARY:  # the other formats cannot tell
+        if has_flags:
             self._by_discriminators.setdefault(profile.flow_sensitive, name)
         if self._traits.md5_names:
             self._parts = [(with_hashed_names(part), file) for part, file in self._parts]

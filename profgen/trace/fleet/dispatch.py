@@ -6,28 +6,31 @@ import os
 from collections.abc import Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from itertools import islice
+from typing import cast
 
 from profgen.base.errors import ProfgenError
 from profgen.base.urls import anchored
 from profgen.options import Options
-from profgen.trace.events import CountersByEvent
+from profgen.trace.binaries.catalog import Catalog
 from profgen.trace.fleet import worker
 from profgen.trace.fleet.executors import Workers, cluster_workers, given_workers, local_workers
 from profgen.trace.reading import Input
 from profgen.trace.target import Target
 
-Result = tuple[int, CountersByEvent | ProfgenError]
+Result = tuple[int, worker.Result]
+Reply = worker.Result | list[int] | None
 
 
 def read_on_workers(
     sources: dict[int, Input],
-    target: Target,
+    target: Target | Catalog,
     options: Options,
     executor: Executor | None,
     cores: int,
 ) -> Generator[Result, None, None]:
     """Yields each source's number with its result, in the order in which they finish."""
-    target.function_starts()  # here, or each worker would list them anew
+    for each in target.named_targets() if isinstance(target, Catalog) else [target]:
+        each.function_starts()  # here, or each worker would list them anew
     run = worker.Run(os.urandom(16).hex(), target, options)
     if executor is not None:
         worker.install(run)  # for an executor of threads
@@ -51,7 +54,7 @@ def _anchored(sources: dict[int, Input]) -> dict[int, Input]:
 
 def _dispatch(sources: dict[int, Input], run: worker.Run, workers: Workers) -> Iterator[Result]:
     submit, waiting = workers.executor.submit, iter(sources)
-    running: dict[Future[CountersByEvent | ProfgenError | None], int] = {}
+    running: dict[Future[Reply], int] = {}
     limit = workers.max_tasks if workers.have_run else 2
     try:
         while True:
@@ -63,6 +66,9 @@ def _dispatch(sources: dict[int, Input], run: worker.Run, workers: Workers) -> I
             index = running.pop(future)
             if (result := _result(future, sources[index])) is None:
                 running[submit(worker.read, sources[index], run.key, run)] = index
+            elif isinstance(result, list):
+                binaries = {number: cast(Catalog, run.target).target(number) for number in result}
+                running[submit(worker.read, sources[index], run.key, None, binaries)] = index
             else:
                 limit = min(limit + 1, workers.max_tasks)
                 yield index, result
@@ -73,9 +79,7 @@ def _dispatch(sources: dict[int, Input], run: worker.Run, workers: Workers) -> I
             future.cancel()
 
 
-def _result(
-    future: Future[CountersByEvent | ProfgenError | None], source: Input
-) -> CountersByEvent | ProfgenError | None:
+def _result(future: Future[Reply], source: Input) -> Reply:
     try:
         return future.result()
     except (BrokenExecutor, MemoryError):

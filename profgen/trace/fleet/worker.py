@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from profgen.base.errors import ProfgenError
 from profgen.options import Options
+from profgen.trace.binaries.catalog import Catalog, NotSent, Opened
 from profgen.trace.chunks import Pace
-from profgen.trace.events import CountersByEvent
+from profgen.trace.events import CountersByBinary
 from profgen.trace.reading import Input, read_counters
 from profgen.trace.target import Target
+
+Result = CountersByBinary | ProfgenError
 
 MAX_KEPT_RUNS = 4  # a plain executor cannot be told that a run is over
 
@@ -19,7 +22,7 @@ class Run(NamedTuple):
     """What all tasks of one command share."""
 
     key: str
-    target: Target
+    target: Target | Catalog
     options: Options
     threads: int = 1  # for each input
 
@@ -40,13 +43,17 @@ def stop(key: str) -> None:
     _runs.pop(key, None)
 
 
-def read(source: Input, key: str, run: Run | None = None) -> CountersByEvent | ProfgenError | None:
-    """Returns None if this worker does not have the run yet, and has to be sent it."""
+def read(
+    source: Input, key: str, run: Run | None = None, binaries: dict[int, Opened] | None = None
+) -> Result | list[int] | None:
+    """Returns None if this worker has to be sent the run first, or a list if those binaries."""
     if run is not None:
         install(run)
     run = _runs.get(key, run)
     if run is None:
         return None
+    if binaries and isinstance(run.target, Catalog):
+        run.target.receive(binaries)
 
     def check_running(_: int) -> None:
         if key in _stopped:
@@ -54,5 +61,7 @@ def read(source: Input, key: str, run: Run | None = None) -> CountersByEvent | P
 
     try:
         return read_counters(source, run.target, run.options, Pace(run.threads, check_running))
+    except NotSent as lack:
+        return lack.numbers
     except ProfgenError as error:
         return ProfgenError(str(error))  # without its cause, which may not survive pickling

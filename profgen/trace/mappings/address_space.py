@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from profgen.trace.mappings.changes import KERNEL_PROCESS, Change, Fork, Mapping, Region, Rename
 from profgen.trace.mappings.range_map import RangeMap
 
+NEVER = 2**63  # an epoch
+
 
 class AddressSpace:
     """One process's regions from a fork or an exec on, each with the epoch that mapped it."""
@@ -18,14 +20,15 @@ class AddressSpace:
     def __init__(self, since: int = 0, parent: AddressSpace | None = None) -> None:
         self.since = since
         self.parent = parent  # whose regions up to `since` it has inherited
-        self.has_code: bool = parent is not None and parent.has_code
+        self.code_since: int = since if parent and parent.code_since < NEVER else NEVER
         self.regions: list[tuple[int, Region]] = []
         self._code: RangeMap[tuple[int, Region]] | None = None  # of the first `_indexed` regions
         self._indexed = 0
 
     def add(self, epoch: int, region: Region) -> None:
         self.regions.append((epoch, region))
-        self.has_code |= region.is_code
+        if region.is_code:
+            self.code_since = min(self.code_since, epoch)
 
     def code_at(self, address: int, epoch: int) -> Region | None:
         """The latest region there. A file is preferred to a copy that was moved over it."""
@@ -49,21 +52,32 @@ class Processes:
     """The address spaces of a recording, by process and epoch."""
 
     def __init__(self) -> None:
-        self.epoch = 0
-        self.follows_tasks = False  # whether the recording shows forks and execs
+        self.changes: list[Change] = []
+        self.code_regions: set[Region] = set()  # all that any process had
         self.process_of: dict[int, int] = {}  # each thread's, and each process's own
         self.everyone = AddressSpace()  # the regions of all processes
         self._spaces: dict[int, list[AddressSpace]] = {}
+        self._tasks_since = NEVER  # when the recording first shows a fork or an exec
+        self._code = RangeMap[tuple[int, AddressSpace, Region]]()
+        self._unindexed: list[tuple[int, AddressSpace, Region]] = []  # not yet in `_code`
+
+    @property
+    def epoch(self) -> int:
+        return len(self.changes)
 
     def apply(self, change: Change) -> None:
-        self.epoch += 1
+        self.changes.append(change)
         self.process_of[change.thread] = self.process_of[change.process] = change.process
-        self.follows_tasks |= not isinstance(change, Mapping)
+        if not isinstance(change, Mapping):
+            self._tasks_since = min(self._tasks_since, self.epoch)
         spaces = self._spaces.setdefault(change.process, [AddressSpace()])
         match change:
             case Mapping(region=region):
                 spaces[-1].add(self.epoch, region)
                 self.everyone.add(self.epoch, region)
+                if region.is_code:
+                    self.code_regions.add(region)
+                    self._unindexed.append((change.process, spaces[-1], region))
             case Fork(parent=parent, is_new_process=True):
                 spaces.append(AddressSpace(self.epoch, self.space_of(parent, self.epoch)))
             case Rename(is_exec=True):
@@ -79,10 +93,32 @@ class Processes:
         spaces = self._spaces[process]
         return spaces[bisect_right(spaces, epoch, key=lambda space: space.since) - 1]
 
+    def process_for(self, task: int | None, is_process: bool) -> int | None:
+        """A sample's process, where that is known."""
+        return task if is_process or task is None else self.process_of.get(task)
+
+    def is_followed(self, process: int, epoch: int) -> tuple[bool, int, int]:
+        """Whether all the process's code is known, and the half-open range of epochs of the answer.
+
+        It takes a recording that shows forks and execs.
+        """
+        spaces = self._spaces.get(process) or [AddressSpace()]
+        index = bisect_right(spaces, epoch, key=lambda space: space.since)
+        space, until = spaces[index - 1], spaces[index].since if index < len(spaces) else NEVER
+        start = max(space.code_since, self._tasks_since)
+        return (True, start, until) if start <= epoch else (False, space.since, min(start, until))
+
+    def code_between(self, start: int, end: int) -> Iterator[tuple[int, AddressSpace, Region]]:
+        """All code that any process has mapped there so far, with that process."""
+        for process, space, region in self._unindexed:
+            self._code.add(region.start, region.start + region.size, (process, space, region))
+        self._unindexed.clear()
+        return self._code.overlapping(start, end)
+
     def code_at(self, task: int | None, address: int, epoch: int) -> Region | None:
         """Looks in the task's process and in the kernel, and in all if the task is not followed."""
         own = self.space_of(None if task is None else self.process_of.get(task), epoch)
-        anyone = None if own and self.follows_tasks else self.everyone
+        anyone = None if own and self._tasks_since < NEVER else self.everyone
         for space in (own, self.space_of(KERNEL_PROCESS, epoch), anyone):
             if space and (region := space.code_at(address, epoch)):
                 return region

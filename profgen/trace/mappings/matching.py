@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Callable
 
 from profgen.options import Options
 from profgen.trace.mappings.changes import HUGE_PAGE_SIZE, Region
@@ -20,14 +21,29 @@ def plain_path(path: str) -> str:
     return KERNEL_PATH if _KERNEL.fullmatch(path) else path.removesuffix(" (deleted)")
 
 
+def comparable_id(build_id: str) -> str:
+    """A build ID as any version of perf would record it; empty if it is none."""
+    if not build_id.strip("0"):
+        return ""
+    return build_id[:RECORDED_ID_DIGITS].ljust(RECORDED_ID_DIGITS, "0")
+
+
 class BinaryMatcher:
     """Matches by build ID where both sides have one, and else by name."""
 
-    def __init__(self, layout: Layout, real_path: str, options: Options) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        real_path: str,
+        options: Options,
+        is_meant: Callable[[str, str], bool] | None = None,
+    ) -> None:
+        """Among several binaries, `is_meant` tells by path and build ID in place of the name."""
         self.layout = layout
         self.options = options
         self.other_builds: dict[str, str] = {}  # build IDs of files with the binary's name
-        self._real_path = real_path
+        self.is_kernel = options.kernel
+        self._real_path, self._is_meant = real_path, is_meant
         self._known: dict[tuple[str, str], bool] = {}
 
     def is_binary(self, path: str, build_id: str = "") -> bool:
@@ -91,10 +107,11 @@ class BinaryMatcher:
         )
 
     def _matches(self, path: str, build_id: str) -> bool:
-        named = self._has_name(path)
-        if not (build_id.strip("0") and self.layout.build_id):
+        named = self._is_meant(path, build_id) if self._is_meant else self._has_name(path)
+        recorded, own = comparable_id(build_id), comparable_id(self.layout.build_id)
+        if not (recorded and own):
             return named
-        if _comparable(build_id) == _comparable(self.layout.build_id):
+        if recorded == own:
             return named or self.options.mapping_name is None
         if named and not self.options.allow_mismatch:
             self.other_builds[path] = build_id
@@ -109,7 +126,3 @@ class BinaryMatcher:
         if name in (os.path.basename(self.layout.path), os.path.basename(self._real_path)):
             return True
         return os.path.islink(path) and os.path.realpath(path) == self._real_path
-
-
-def _comparable(build_id: str) -> str:
-    return build_id[:RECORDED_ID_DIGITS].ljust(RECORDED_ID_DIGITS, "0")

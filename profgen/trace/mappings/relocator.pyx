@@ -47,7 +47,7 @@ cdef class Relocator:
     cdef list files
     cdef const uint64_t[:, ::1] file_ranges
     cdef HashMap task_numbers, pages, channels, dropped, guessed
-    cdef Vector tasks, candidates, wanted_events, binary_files
+    cdef Vector tasks, candidates, wanted_events, binary_files, new_channels
     cdef int64_t offset_votes
     cdef readonly uint64_t contested
     # The current sample.
@@ -66,7 +66,7 @@ cdef class Relocator:
         self.task_numbers, self.pages, self.channels = HashMap(), HashMap(), HashMap()
         self.dropped, self.guessed = HashMap(), HashMap()
         self.tasks, self.candidates = Vector(sizeof(Task)), Vector(sizeof(Candidate))
-        self.wanted_events, self.binary_files = Vector(1), Vector(1)
+        self.wanted_events, self.binary_files, self.new_channels = Vector(1), Vector(1), Vector(4)
 
     def dropped_samples(self):
         return self.dropped.counts()
@@ -80,8 +80,9 @@ cdef class Relocator:
         cdef Sample* sample
         cdef int outcome
         cdef int32_t last = DROPPED
-        cdef Vector channels = Vector(4)
+        cdef Vector channels = self.new_channels
         cdef uint64_t number
+        channels.size = 0
         with nogil:
             while batch.placed < batch.samples.size:
                 sample = self.sample = sample_at(batch, batch.placed)
@@ -92,7 +93,7 @@ cdef class Relocator:
                     if sample.channel != last:
                         last = (<int32_t*>append(channels))[0] = sample.channel
                 else:
-                    sample.channel = DROPPED
+                    sample.channel, sample.outcome = DROPPED, outcome
                     add_count(self.dropped, sample.event + 1, outcome, sample.weight)
                 batch.placed += 1
         for number in range(channels.size):
@@ -175,7 +176,7 @@ cdef class Relocator:
         cdef uint64_t start = task.bias + self.index.low
         cdef const Candidate* candidates
         self.sample.bias = task.bias
-        for index in range(count if task.has_bias else 0):
+        for index in range(2 * self.sample.far_newest, count if task.has_bias else 0):
             if self.address_at(index) - start < self.index.span:
                 return PLACED
         if self.pages.size > MAX_CACHED_PAGES:

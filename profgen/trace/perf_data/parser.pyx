@@ -5,7 +5,7 @@ cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from profgen.base.containers cimport HashMap, Vector, append, insert, lookup, reserve
+from profgen.base.containers cimport HashMap, Vector, append, append_zeroed, insert, lookup, reserve
 from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip, skip_array
 from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, Sample, branches_of, frames_of
 
@@ -168,7 +168,7 @@ cdef class DataParser:
             self.orphans += 1
             return 0
         cdef uint64_t fields = format.fields, time = 0
-        cdef Sample* sample = <Sample*>append(self.batch.samples)
+        cdef Sample* sample = <Sample*>append_zeroed(self.batch.samples)
         skip(record, bytes_of(fields & IDENTIFIER))
         sample.has_ip = fields & IP != 0
         sample.ip = read_uint(record, 8) if fields & IP else 0

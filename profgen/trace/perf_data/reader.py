@@ -41,8 +41,8 @@ def read_data(name: str, file: BinaryIO, sink: Sink, pace: Pace) -> Tally:
     """The file must be seekable."""
     with reading(name, "perf.data", "copy or record it again"):
         survey = _Survey(name, DataHeader.read(file))
-        half = Pace(pace.threads, lambda size: pace.advance(size // 2))  # for each pass
-        survey.read(file, half)
+        half = pace._replace(advance=lambda size: pace.advance(size // 2))  # for each pass
+        survey.read(file, half._replace(has_costly_chunks=False))
         return _read_samples(name, file, survey, sink, half)
 
 

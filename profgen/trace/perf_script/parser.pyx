@@ -12,7 +12,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy
 
-from profgen.base.containers cimport Vector, append, reserve
+from profgen.base.containers cimport Vector, append, append_zeroed, reserve
 from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, NameCache, Sample
 from profgen.trace.perf_script.words cimport (
     IP_WIDTH, MAX_TASKS, Columns, Text, find_text, is_blank, is_squashed, read_branch, read_columns,
@@ -378,7 +378,7 @@ cdef class ScriptParser:
 
     cdef int deliver(self, uint64_t frame_count, uint64_t branch_count) except -1 nogil:
         """Adds the waiting sample to the batch, which has its branches already."""
-        cdef Sample* sample = <Sample*>append(self.batch.samples)
+        cdef Sample* sample = <Sample*>append_zeroed(self.batch.samples)
         sample.task = self.header.task if self.has_header else UNKNOWN
         sample.task_is_process = self.has_header and self.header.task_is_process
         sample.event = self.header_event if self.has_header else UNKNOWN

@@ -102,7 +102,7 @@ cdef class SampleCounter:
     def count(self, Batch batch not None, int channel):
         """Counts the batch's samples of that channel."""
         cdef uint64_t number
-        cdef const Sample* sample
+        cdef Sample* sample
         cdef int outcome
         with nogil:
             for number in range(batch.placed):
@@ -116,6 +116,7 @@ cdef class SampleCounter:
                 else:
                     outcome = self.count_hit(sample, frames_of(batch, sample))
                 self.outcomes[outcome] += sample.weight
+                sample.outcome = outcome
 
     cdef int count_branches(
         self, const Sample* sample, const Branch* branches, const Frame* frames
@@ -205,7 +206,8 @@ cdef class SampleCounter:
         cdef uint64_t index, source, target, count = 0
         cdef Branch* selected = <Branch*>reserve(self.selected, sample.branch_count)
         cdef uint64_t has_source, has_target
-        for index in range(sample.branch_count):  # without jumps, which could not be predicted
+        # Without jumps, which could not be predicted.
+        for index in range(sample.far_newest, sample.branch_count - sample.far_oldest):
             source, target = branches[index].source - bias, branches[index].target - bias
             has_source, has_target = source - low < span, target - low < span
             selected[count].source = EXTERNAL + (source - EXTERNAL & -has_source)

@@ -1,0 +1,1 @@
+"""Tells the user what became of the samples: warnings, a few closing lines, and the run summary."""

@@ -1,0 +1,148 @@
+"""Gathers what became of the samples, binary by binary, and reports it when the run ends."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from typing import Any
+
+from profgen.accounting.shares import Share, list_shares, log_shares, some_of
+from profgen.accounting.warnings import WARNINGS
+from profgen.base.errors import ProfgenError
+from profgen.counting.finishing import density
+from profgen.counting.hints import missing_build_flags
+from profgen.counting.selection import Selection
+from profgen.model.sample import SampleProfile
+from profgen.options import Options
+from profgen.trace.binaries.catalog import Catalog
+from profgen.trace.tally import Outcome, Tally, WarningKind
+from symbolizer.binary import Binary
+
+log = logging.getLogger("profgen")
+
+
+class Account:
+    """`summary` is what --run-summary writes. Its `samples` is `used` plus all of `dropped`."""
+
+    def __init__(
+        self, files: list[dict[str, Any]], options: Options, catalog: Catalog | None = None
+    ) -> None:
+        self._options, self._catalog = options, catalog
+        self._tally = Tally()
+        self._events, self._dropped = Counter[str](), Counter[str]()
+        self._warnings: list[str] = []
+        self._hints: dict[str, list[str]] = {}  # with the binaries that each is for
+        self._subject = "any of the binaries"
+        self._lack = ""  # why a binary's counts would give no profile
+        self._is_timer = False
+        self._contributors: set[str] = set()
+        self.summary: dict[str, Any] = {"files": files}
+
+    def add(
+        self, selection: Selection, binary: Binary | None, profile: SampleProfile | None = None
+    ) -> None:
+        """Takes all that the report needs, once the binary's profile has been counted."""
+        self._tally += selection.counters.tally
+        self._is_timer |= selection.is_timer
+        for (event, outcome), count in selection.counters.tally.outcomes.items():
+            if outcome in selection.used:
+                self._events[event] += count
+            else:
+                self._dropped[outcome.value] += count
+        self.summary = {
+            "samples": self._tally.samples,
+            "used": self._events.total(),
+            "dropped": dict(sorted((+self._dropped).items(), key=lambda row: (-row[1], row[0]))),
+            "events": {event: count for event, count in sorted(self._events.items()) if event},
+            "files": self.summary["files"],
+        }
+        if binary is None:
+            return
+        self._warnings += binary.warnings()
+        if self._catalog is None:
+            self._subject = binary.path
+        if selection.counters.total or selection.counters.tally.count(*selection.used):
+            self._lack = self._lack or _lack(selection, binary, self._options)
+        if profile is None or not is_empty(profile):
+            self._contributors.add(binary.path)
+        for hint in missing_build_flags(selection, profile, binary) if profile else ():
+            self._hints.setdefault(hint, []).append(binary.path)
+
+    def report_samples(self, *, is_empty: bool) -> None:
+        """Refuses an empty result with its cause, or else logs the warnings and the counts."""
+        tally, shares = self._tally, []
+        if self._catalog is not None:
+            shares = list_shares(self._catalog, tally, self._contributors)
+            self.summary["binaries"] = [share.as_json() for share in shares]
+        if is_empty and not self._options.allow_empty:
+            if (listing := tally.examples.get(WarningKind.NOT_MAPPED)) and not self._lack:
+                raise ProfgenError(f"{listing}; choose one with --mapping-name (vmlinux: --kernel)")
+            first, *others = (file["path"] for file in self.summary["files"])
+            inputs = f"{first} and {len(others)} more" if others else first
+            raise ProfgenError(f"{inputs}: {self._lack or self._why_unused(shares)}")
+        warnings = [
+            WARNINGS[kind].format(example=tally.examples[kind], count=tally.warnings[kind])
+            for kind in WarningKind
+            if tally.warnings[kind]
+        ]
+        for warning in (*warnings, *sorted(tally.details), *self._warnings):
+            log.warning("%s", warning)
+        if tally.samples:
+            log.info("%s", self._describe_samples())
+        log_shares(shares)
+
+    def report_quality(self, profile: SampleProfile) -> None:
+        """Logs whether there are enough samples, and which build flags seem to be missing."""
+        found = density(profile, self._options.profile_density_cutoff_hot)
+        wanted = self._options.profile_density_threshold
+        hints = [
+            f"{some_of(paths)}: {hint}" if self._catalog else hint
+            for hint, paths in self._hints.items()
+        ]
+        if self._is_timer:
+            hints.append("these samples have no branches: `profgen record` gives a better profile")
+        self.summary.update(density=found, enough_samples=found >= wanted, hints=hints)
+        verdict = "enough" if found >= wanted else "too few"
+        more = f"; record about {wanted / found:.1f} times as many" if 0 < found < wanted else ""
+        log.info("%s samples: density %.1f, at least %g wanted%s", verdict, found, wanted, more)
+        for hint in hints:
+            log.info("%s", hint)
+
+    def _describe_samples(self) -> str:
+        summary = self.summary
+        dropped = ", ".join(f"{count:,} {reason}" for reason, count in summary["dropped"].items())
+        events = f" (event {', '.join(summary['events'])})" if summary["events"] else ""
+        read = f"{summary['samples']:,} samples read, {summary['used']:,} used{events}"
+        return f"{read}; dropped: {dropped}" if dropped else read
+
+    def _why_unused(self, shares: list[Share]) -> str:
+        tally = self._tally
+        if all("error" in file for file in self.summary["files"]):
+            return "no input could be used; see the warnings"
+        if tally.count(Outcome.DAMAGED) == tally.samples and not tally.by_file:
+            return "no samples; record the program while it is busy, and for longer"
+        if self._options.event and 0 < tally.count(Outcome.OTHER_EVENT) == tally.samples:
+            present = ", ".join(sorted({event for event, _ in tally.outcomes if event}))
+            remedy = f"it has {present}" if present else "add `event` to `perf script -F`"
+            return f"no samples of the event {self._options.event}; {remedy}"
+        if hot := [f"{each.path} ({each.reason})" for each in shares if each.share]:
+            return f"no usable samples in {self._subject}: they are in {some_of(hot)}"
+        is_filtered = self._options.pid is not None
+        remedy = "check --pid" if is_filtered else "see what `profgen show` finds in it"
+        return f"no usable samples in {self._subject}: {self._describe_samples()}; {remedy}"
+
+
+def is_empty(profile: SampleProfile) -> bool:
+    return not profile.nodes.totals[profile.nodes.is_top].any()
+
+
+def _lack(selection: Selection, binary: Binary, options: Options) -> str:
+    """The likeliest cause if a binary that has samples gives an empty profile."""
+    if missing := binary.missing_dwos:
+        return f"the debug info is in {missing[0]}, which is missing; restore it, or use --dwp"
+    if not selection.counters.ranges.total and not selection.is_timer:
+        return "no sample has two branches in a row in the binary; use `perf record -b`"
+    if options.trim_cold_profile:
+        return "--trim-cold-profile left no samples; lower the thresholds, or leave it out"
+    lines = "debug info; build it with -g -fdebug-info-for-profiling"
+    return f"the sampled code of {binary.path} has no {'probes' if binary.uses_probes else lines}"

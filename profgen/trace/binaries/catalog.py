@@ -1,0 +1,200 @@
+"""The binaries of a run that has several. Each is opened when a sample first touches it."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import takewhile
+from operator import eq
+from typing import Any, NamedTuple
+
+from profgen.base.errors import ProfgenError
+from profgen.base.files import PathLike
+from profgen.base.inputs import expand_inputs
+from profgen.base.used_files import protect
+from profgen.options import Options, flag_of
+from profgen.trace.binaries.opening import open_binary
+from profgen.trace.mappings.matching import KERNEL_PATH, BinaryMatcher, comparable_id, plain_path
+from profgen.trace.target import Target
+from symbolizer.binary import Binary, MissingDebugInfo
+from symbolizer.elf.identity import Identity, identify
+
+Opened = Target | str
+"""A binary's target, or why it cannot be used."""
+
+_FOR_ONE_BINARY = ("debug_binary", "dwp", "mapping_name")
+
+_opening = threading.Lock()
+
+
+class Entry(NamedTuple):
+    """One binary. Files with the same build ID are one."""
+
+    path: str
+    identity: Identity
+    is_named: bool  # by the user, as opposed to found in a folder or by a pattern
+    copies: tuple[str, ...] = ()  # its other paths
+
+    @property
+    def is_kernel(self) -> bool:
+        return self.identity.is_kernel or os.path.basename(self.path).startswith("vmlinu")
+
+
+class NotSent(Exception):
+    """A worker elsewhere needs these binaries for its input, and has not been sent them all."""
+
+    def __init__(self, numbers: list[int]) -> None:
+        self.numbers = numbers
+
+
+def list_binaries(names: Iterable[PathLike]) -> dict[str, bool]:
+    """The files that `--binary` stands for, each with whether it was named itself."""
+    files: dict[str, bool] = {}
+    for name in (os.fspath(each) for each in names):
+        for path, _ in expand_inputs([name]):
+            files[path] = files.get(path, False) or path == name
+    if not files:
+        raise ProfgenError("no binary; name the program that was recorded with --binary")
+    return files
+
+
+class Catalog:
+    """A pickled catalog has the targets that were open, and can open no more."""
+
+    def __init__(self, files: dict[str, bool], options: Options) -> None:
+        for name in _FOR_ONE_BINARY:
+            if getattr(options, name) is not None:
+                raise ProfgenError(
+                    f"{flag_of(name)} is for a single --binary; with several, debug files are "
+                    "found beside them or among them, and mappings by build ID or name"
+                )
+        self._options = options
+        self.entries, self._debug_files = _entries(files)
+        if not self.entries:
+            raise ProfgenError(
+                f"none of {len(files)} files, such as {min(files)}, is a binary; check --binary"
+            )
+        self._by_id: dict[str, int] = {}
+        self._by_name: dict[str, list[tuple[int, str]]] = {}
+        for number, entry in enumerate(self.entries):
+            self._by_id[comparable_id(entry.identity.build_id)] = number
+            paths = [os.path.abspath(path) for path in (entry.path, *entry.copies)]
+            for path in {*paths, *map(os.path.realpath, paths), *[KERNEL_PATH] * entry.is_kernel}:
+                self._by_name.setdefault(os.path.basename(path), []).append((number, path))
+        self._by_id.pop("", None)
+        self._candidates: dict[tuple[str, str], list[int]] = {}
+        self._targets: dict[int, Opened] = {}
+        self._binaries: dict[int, Binary] | None = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_targets": dict(self._targets), "_candidates": {}, "_binaries": None}
+
+    @property
+    def named(self) -> list[int]:
+        return [number for number, entry in enumerate(self.entries) if entry.is_named]
+
+    def named_targets(self) -> list[Target]:
+        """Opens the binaries that the user has named. Any fault but lacking debug info is fatal."""
+        return [found for found in map(self.target, self.named) if isinstance(found, Target)]
+
+    def candidates(self, path: str, build_id: str) -> list[int]:
+        """The binaries that a recorded file may be: by build ID, or else by the end of its path."""
+        if (path, build_id) not in self._candidates:
+            self._candidates[path, build_id] = self._search(path, build_id)
+        return self._candidates[path, build_id]
+
+    def _search(self, path: str, build_id: str) -> list[int]:
+        if (number := self._by_id.get(comparable_id(build_id))) is not None:
+            return [number]
+        path = plain_path(path)
+        namesakes = self._by_name.get(os.path.basename(path), [])
+        scores = [_common_ending(path, own) for _, own in namesakes]
+        best = sorted({n for (n, _), s in zip(namesakes, scores, strict=True) if s == max(scores)})
+        if comparable_id(build_id):  # none has it, so those with another are all just as wrong
+            return [n for n in best if not self.entries[n].identity.build_id] or best[:1]
+        return best
+
+    def find(self, path: str, build_id: str, origin: str) -> int | None:
+        """The binary for a file that has samples in the input `origin`."""
+        numbers = self.candidates(path, build_id)
+        if len(numbers) > 1:
+            choice = " or ".join(self.entries[number].path for number in numbers[:2])
+            raise ProfgenError(
+                f"{origin}: {path} may be {choice}; give only one, or perf.data with build IDs"
+            )
+        return numbers[0] if numbers else None
+
+    def options_for(self, number: int) -> Options:
+        return replace(self._options, kernel=self.entries[number].is_kernel)
+
+    def matcher(self, number: int, target: Target) -> BinaryMatcher:
+        def is_meant(path: str, build_id: str) -> bool:
+            return self.candidates(path, build_id) == [number]
+
+        return BinaryMatcher(target.layout, target.real_path, self.options_for(number), is_meant)
+
+    def has(self, number: int) -> bool:
+        """Whether `target` can answer."""
+        return self._binaries is not None or number in self._targets
+
+    def target(self, number: int) -> Opened:
+        with _opening:
+            if number not in self._targets:
+                self._targets[number] = self._open(number)
+            return self._targets[number]
+
+    def receive(self, targets: dict[int, Opened]) -> None:
+        self._targets = targets | self._targets
+
+    def take_binary(self, number: int) -> Binary:
+        """The binary for its last use, after which its memory is freed."""
+        if isinstance(found := self.target(number), str):  # though a worker could open it
+            raise ProfgenError(f"{self.entries[number].path}: {found}")
+        del self._targets[number]
+        return (self._binaries or {}).pop(number)
+
+    def _open(self, number: int) -> Opened:
+        assert self._binaries is not None
+        entry = self.entries[number]
+        try:
+            self._binaries[number] = open_binary(entry.path, self._options, self._debug_files)
+            return Target.of(self._binaries[number])
+        except MissingDebugInfo:
+            return "no debug info"
+        except ProfgenError as error:
+            if entry.is_named:
+                raise
+            return str(error).removeprefix(f"{entry.path}: ")
+
+
+def _common_ending(one: str, other: str) -> int:
+    """How many of their last components two paths share."""
+    return len(list(takewhile(bool, map(eq, reversed(one.split("/")), reversed(other.split("/"))))))
+
+
+def _entries(files: dict[str, bool]) -> tuple[list[Entry], dict[str, str]]:
+    """The binaries among the files, and the files with debug info by build ID."""
+    builds: defaultdict[str, list[Entry]] = defaultdict(list)
+    debug_files: dict[str, str] = {}
+    for path, is_named in files.items():
+        identity = identify(path) if os.path.isfile(path) else None
+        if identity is None and not is_named:
+            continue
+        protect(path)
+        identity = identity or Identity()
+        if identity.has_dwarf and identity.build_id:
+            debug_files.setdefault(identity.build_id, path)
+        if is_named or not identity.is_relocatable:
+            key = identity.build_id or os.path.realpath(path)
+            builds[key].append(Entry(path, identity, is_named))
+    entries = []
+    for copies in builds.values():
+        best = max(copies, key=lambda each: (each.identity.has_code, each.identity.has_dwarf))
+        is_named = any(each.is_named for each in copies)
+        if best.identity.has_code or is_named:
+            others = tuple(each.path for each in copies if each is not best)
+            entries.append(Entry(best.path, best.identity, is_named, others))
+    return entries, debug_files

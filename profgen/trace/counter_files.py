@@ -1,0 +1,175 @@
+"""Reads saved counters and AutoFDO's text: finds each section's binary, and checks that it fits."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from profgen.base.arrays import U64, among
+from profgen.base.errors import ProfgenError
+from profgen.options import Options
+from profgen.trace.binaries.catalog import Catalog, NotSent
+from profgen.trace.counter_sections import Section, split_sections
+from profgen.trace.counters import EXTERNAL, Counters, CounterSum, Pairs
+from profgen.trace.events import NO_BINARY, ONLY_BINARY, UNNAMED, CountersByBinary
+from profgen.trace.instruction_index import decoding_lock
+from profgen.trace.mappings.matching import BinaryMatcher
+from profgen.trace.mismatch import MAX_MISFIT_SHARE, Mismatch, check_fit, mismatch
+from profgen.trace.saved_counters import CountersParser, address_base
+from profgen.trace.tally import Tally, WarningKind
+from profgen.trace.target import Target
+from symbolizer.code.kinds import Kind
+from symbolizer.elf.layout import Layout
+
+_LISTED = 6
+_BRANCHES: list[Kind] = [kind for kind in Kind if kind != Kind.OTHER]
+
+
+def read_counter_file(
+    name: str, data: bytes, target: Target | Catalog, options: Options
+) -> CountersByBinary:
+    sections, sums, tally = split_sections(data), defaultdict[int, CounterSum](CounterSum), Tally()
+    if isinstance(target, Catalog):
+        whole = NO_BINARY
+        _add_to_each(name, sections, target, sums, tally)
+    else:
+        whole, matcher = ONLY_BINARY, BinaryMatcher(target.layout, target.real_path, options)
+        own = [
+            each
+            for each in sections
+            if not each.path or matcher.is_binary(each.path, each.build_id)
+        ]
+        for section in own:
+            sums[whole].add(_read_section(name, section, target, options))
+        if sections and not own:
+            _check_build(name, matcher)
+            paths = ", ".join(each.path for each in sections[:_LISTED])
+            listing = f"{name}: no section for {target.layout.path}; the file has {paths}"
+            tally.warn(WarningKind.NOT_MAPPED, listing)
+    tally.warn(WarningKind.NO_SAMPLES, name, not any(each.total for each in sections))
+    sums[whole].add(Counters(tally=tally))
+    return {number: {UNNAMED: each.result()} for number, each in sums.items()}
+
+
+def _add_to_each(
+    name: str, sections: list[Section], catalog: Catalog, sums: dict[int, CounterSum], tally: Tally
+) -> None:
+    if not all(section.path for section in sections):
+        raise ProfgenError(
+            f"{name}: these counters do not say which binary they are of; give a single --binary, "
+            "or save them again with all the binaries"
+        )
+    numbers = [catalog.find(section.path, section.build_id, name) for section in sections]
+    if not all(map(catalog.has, needed := sorted({n for n in numbers if n is not None}))):
+        raise NotSent(needed)
+    for section, number in zip(sections, numbers, strict=True):
+        tally.by_file[section.path if number is None else number] += section.total
+        if number is None:
+            continue
+        if isinstance(target := catalog.target(number), str):
+            tally.refusals[number] = target
+            continue
+        matcher = catalog.matcher(number, target)
+        try:
+            if not matcher.is_binary(section.path, section.build_id):
+                _check_build(name, matcher)
+            counters = _read_section(name, section, target, matcher.options)
+        except Mismatch as error:
+            if catalog.entries[number].is_named:
+                raise
+            tally.refusals[number] = str(error)
+        else:
+            sums[number].add(counters)
+
+
+def _check_build(name: str, matcher: BinaryMatcher) -> None:
+    if matcher.other_builds:
+        recorded, layout = min(matcher.other_builds.values()), matcher.layout
+        raise mismatch(name, layout.path, f"its build ID is {layout.build_id}, not {recorded}")
+
+
+def _read_section(name: str, section: Section, target: Target, options: Options) -> Counters:
+    base = 0 if section.is_autofdo else address_base(target.layout, options)
+    parser = CountersParser(name, section.lines, base, target.uses_probes, section.first_line)
+    if section.is_autofdo:
+        readings = _readings_of_offsets(parser.parse_autofdo(), target.layout)
+        counters = min(readings, key=lambda each: _misfits(each, target))
+        # A range from outside is made an impossible one, which `_checked` counts and leaves out.
+        ranges, branches = counters.ranges, counters.branches
+        ranges = ranges._replace(seconds=np.where(ranges.firsts == EXTERNAL, 0, ranges.seconds))
+        branches = branches.where(branches.seconds != EXTERNAL)
+        counters = replace(counters, ranges=ranges, branches=branches)
+        return _checked(name, counters, target, options, "")
+    remedy = "; or give the --use-offset that it was saved with"
+    return _checked(name, parser.parse(), target, options, remedy)
+
+
+def _readings_of_offsets(counters: Counters, layout: Layout) -> list[Counters]:
+    """AutoFDO's numbers are file offsets, but simpleperf long counted from the first segment.
+
+    The two differ where the linker has left a gap between segments, as lld does.
+    """
+    code, first = [each for each in layout.segments if each.executable], layout.segments[0]
+    places = [
+        [each.offset for each in code],
+        [(each.address - first.address + first.offset) % 2**64 for each in code],
+    ]
+
+    def addresses(offsets: U64, starts: list[int]) -> U64:
+        found = np.full(len(offsets), EXTERNAL, np.uint64)
+        for segment, start in zip(code, starts, strict=True):
+            inside = offsets - start < segment.file_size
+            found[inside] = offsets[inside] - start + segment.address
+        return found
+
+    def moved(table: Pairs, starts: list[int]) -> Pairs:
+        ends = addresses(table.firsts, starts), addresses(table.seconds, starts)
+        return Pairs.of(table.contexts, *ends, table.counts)
+
+    readings = []
+    for starts in places:
+        ranges, branches, hits = (moved(table, starts) for table in counters.tables[:3])
+        readings.append(Counters(ranges, branches, Pairs.empty() if ranges.size else hits))
+    return readings
+
+
+def _count_outside(table: Pairs, target: Target, kinds: list[Kind]) -> int:
+    """How much of the table does not start at an instruction of these kinds."""
+    with decoding_lock:
+        found = target.code.instructions(table.firsts, table.firsts + 1)
+    fits = among(table.firsts, found.addresses[np.isin(found.kinds, kinds)])
+    return int(table.where(~fits).total)
+
+
+def _misfits(counters: Counters, target: Target) -> int:
+    strays = sum(_count_outside(t, target, list(Kind)) for t in (counters.ranges, counters.hits))
+    return strays + _count_outside(counters.branches, target, _BRANCHES)
+
+
+def _checked(
+    name: str, counters: Counters, target: Target, options: Options, remedy: str
+) -> Counters:
+    """Refuses counters of another binary, and leaves out the few that cannot be."""
+    path, (ranges, branches, hits) = target.layout.path, counters.tables[:3]
+    inner = branches.where(branches.firsts != EXTERNAL)
+    try:
+        misfits = _count_outside(inner, target, _BRANCHES)
+        tally = check_fit(name, path, misfits, int(inner.total), options)
+    except Mismatch as error:
+        raise Mismatch(f"{error}{remedy}") from None
+    strays = _count_outside(hits, target, list(Kind))
+    if strays > MAX_MISFIT_SHARE * hits.total and not options.allow_mismatch:
+        raise mismatch(name, path, f"{strays / hits.total:.0%} of addresses start no instruction")
+    with decoding_lock:
+        covered = target.code.instructions(ranges.firsts, ranges.seconds + 1).addresses
+    stops = np.searchsorted(covered, ranges.seconds, "right")
+    kept = ranges.where(np.searchsorted(covered, ranges.firsts) < stops)
+    if ranges.size and not kept.size and not options.allow_mismatch:
+        raise Mismatch(
+            f"{name}: every range ends before it starts, or lies outside {path}; "
+            f"give the binary that it was saved with{remedy}"
+        )
+    tally.warn(WarningKind.BAD_SAVED_RANGES, name, ranges.size - kept.size)
+    return replace(counters, ranges=kept, tally=tally)

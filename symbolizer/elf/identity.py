@@ -1,0 +1,63 @@
+"""What an ELF file is, from its headers alone. Folders hold thousands, and few are opened."""
+
+import os
+import struct
+from typing import BinaryIO, NamedTuple
+
+_HEADER = struct.Struct("<6s10xH22xQ12xHH")  # identity, type, section table, its count and names
+_SECTION = struct.Struct("<IIQQQQ24x")  # name, type, flags, address, offset, size
+_NOTE = struct.Struct("<III")  # the sizes of the name and the contents, and the type
+
+_ET_REL = 1
+_SHT_NOTE, _SHT_NOBITS, _SHF_EXECINSTR, _NT_GNU_BUILD_ID = 7, 8, 4, 3
+_MAX_READ = 1 << 22
+
+
+class Identity(NamedTuple):
+    build_id: str = ""
+    has_code: bool = True
+    has_dwarf: bool = False
+    is_kernel: bool = False  # its code is in the upper half of the address space
+    is_relocatable: bool = False
+
+
+def identify(path: str) -> Identity | None:
+    """None for anything but a readable 64-bit little-endian ELF file. Damage is not reported."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return _identify(file)
+    except (OSError, OverflowError, struct.error):
+        return None
+
+
+def _identify(file: BinaryIO) -> Identity | None:
+    def read(offset: int, size: int) -> bytes:
+        return os.pread(file.fileno(), min(size, _MAX_READ), offset)
+
+    magic, kind, table, count, names_index = _HEADER.unpack(read(0, _HEADER.size))
+    if magic != b"\x7fELF\x02\x01":
+        return None
+    rows = read(table, count * _SECTION.size)
+    if names_index >= count or len(rows) < count * _SECTION.size:
+        return Identity()  # to be found by name, and judged when it is opened
+    sections = list(_SECTION.iter_unpack(rows))
+    names = read(*sections[names_index][4:])
+    build_id, has_dwarf, code = "", False, []
+    for name, section_type, flags, address, offset, size in sections:
+        if section_type == _SHT_NOTE:
+            build_id = build_id or _build_id(read(offset, size))
+        elif section_type != _SHT_NOBITS and size:
+            has_dwarf |= names.startswith((b".debug_info\0", b".zdebug_info\0"), name)
+            code += [address] if flags & _SHF_EXECINSTR else []
+    return Identity(build_id, bool(code), has_dwarf, max(code, default=0) >= 2**63, kind == _ET_REL)
+
+
+def _build_id(notes: bytes) -> str:
+    position = 0
+    while position + _NOTE.size <= len(notes):
+        name_size, size, kind = _NOTE.unpack_from(notes, position)
+        start = position + _NOTE.size + (name_size + 3) // 4 * 4
+        if kind == _NT_GNU_BUILD_ID and notes[position + _NOTE.size : start] == b"GNU\0":
+            return notes[start : start + size].hex()
+        position = start + (size + 3) // 4 * 4
+    return ""

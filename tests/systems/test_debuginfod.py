@@ -1,0 +1,83 @@
+"""--debuginfod, against a server on 127.0.0.1."""
+
+import re
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+import profgen
+from profgen import ProfgenError
+from tests.samples import DEMO, text_of
+from tests.support import llvm, run
+
+
+class Handler(BaseHTTPRequestHandler):
+    """Serves /MANNER/buildid/ID/debuginfo."""
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        manner, build_id = re.fullmatch(r"/(\w+)/buildid/(\w+)/debuginfo", self.path).groups()
+        if manner.isdigit() or build_id not in self.server.files:
+            self.send_error(int(manner) if manner.isdigit() else 404)
+            return
+        body = DEMO.read_bytes() if manner == "wrong" else self.server.files[build_id]
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[:-1] if manner == "cut" else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def site(server, tmp_path, monkeypatch):
+    """The server, whose `folder` has the stripped binaries."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+        http.requests, http.files = [], {}
+        http.url = f"http://127.0.0.1:{http.server_port}"
+        http.folder = shutil.copytree(server.folder, tmp_path / "stripped")
+        for binary in http.folder.iterdir():
+            build_id = re.search(r"Build ID: (\w+)", run(llvm("llvm-readelf"), "-n", binary))[1]
+            run(llvm("llvm-objcopy"), "--only-keep-debug", binary, tmp_path / "debug")
+            run(llvm("llvm-strip"), binary)
+            http.files[build_id] = (tmp_path / "debug").read_bytes()
+        monkeypatch.setenv("DEBUGINFOD_URLS", f"{http.url}/404 {http.url}/good/")
+        monkeypatch.setenv("DEBUGINFOD_CACHE_PATH", str(tmp_path / "cache"))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        threading.Thread(target=http.serve_forever, args=(0.01,)).start()
+        yield http
+        http.shutdown()
+
+
+def test_debug_files_are_fetched_once(server, wanted, site, caplog):
+    for _ in range(2):
+        assert text_of(profgen.generate(site.folder, server.text, debuginfod=True)) == wanted
+        assert len(site.requests) == 2 * len(server.binaries)
+    assert "WARNING" not in caplog.text
+
+
+def test_nothing_is_asked_without_the_flag_or_the_need(server, site):
+    with pytest.raises(ProfgenError, match="no debug info"):
+        profgen.generate(site.folder / "server", server.text)
+    profgen.generate(server.folder, server.text, debuginfod=True)
+    assert not site.requests
+
+
+@pytest.mark.parametrize(
+    ("manner", "reason"), [("503", "503"), ("cut", "cut short"), ("wrong", "another file")]
+)
+def test_a_bad_answer_is_not_kept(server, site, tmp_path, monkeypatch, caplog, manner, reason):
+    monkeypatch.setenv("DEBUGINFOD_URLS", f"{site.url}/{manner}")
+    with pytest.raises(ProfgenError, match="no debug info"):
+        profgen.generate(site.folder / "server", server.text, debuginfod=True)
+    assert reason in caplog.text
+    assert not [path for path in tmp_path.glob("cache/**/*") if path.is_file()]
+
+
+def test_the_flag_needs_a_server(monkeypatch):
+    monkeypatch.setenv("DEBUGINFOD_URLS", " ")
+    with pytest.raises(ProfgenError, match="DEBUGINFOD_URLS"):
+        profgen.generate(DEMO, "trace", debuginfod=True)
