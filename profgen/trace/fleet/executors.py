@@ -9,7 +9,9 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from traceback import walk_stack
+from types import FrameType
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from profgen.base.errors import ProfgenError
 from profgen.trace.fleet import worker
@@ -21,6 +23,7 @@ CONNECT_SECONDS = 5
 WORKER_SECONDS = 60
 TASKS_PER_WORKER = 2  # one running and one waiting
 UNKNOWN_WORKERS = 32
+END_SIGNAL = signal.SIGUSR1  # from the driver to its local workers
 
 
 class Workers(NamedTuple):
@@ -43,14 +46,23 @@ def local_workers(run: worker.Run, jobs: int) -> Iterator[Workers]:
             yield Workers(pool, TASKS_PER_WORKER * jobs)
         except BaseException:
             for process in set(multiprocessing.active_children()) - others:
-                process.kill()
+                with suppress(ProcessLookupError):
+                    os.kill(cast(int, process.pid), END_SIGNAL)
             raise
 
 
 def _start_local_worker(run: worker.Run) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver ends its workers
-    threading.Thread(target=_exit_with_driver, daemon=True).start()
     worker.install(run)
+    signal.signal(END_SIGNAL, lambda _, frame: _end_work(run.key, frame))
+    threading.Thread(target=_exit_with_driver, daemon=True).start()
+
+
+def _end_work(key: str, frame: FrameType | None) -> None:
+    """A worker that died while it sent a result would leave the pool waiting for the rest."""
+    if any(each.f_code is worker.read.__code__ for each, _ in walk_stack(frame)):
+        os._exit(1)
+    worker.stop(key)
 
 
 def _exit_with_driver() -> None:
