@@ -8,9 +8,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from profgen.base.arrays import Indices
+from profgen.base.names import guids_of
 from profgen.checking.causes import Cause
 from profgen.model.sample import NO_NAME, SampleProfile, guid_text
-from profgen.passes.siblings import guids_of
 
 UNIQUE_MARK = ".__uniq."
 _UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
