@@ -46,8 +46,6 @@ def check(
     _check_top(top)
     name = _name_of(profile, "the profile")
     model, is_extbinary = (model_of(profile), True) if isinstance(profile, Profile) else _read(name)
-    if model.for_gcc:
-        raise ProfgenError(f"{name}: a profile for GCC; only those for clang and rustc are checked")
     if not model.bodies.counts.any():
         raise ProfgenError(f"{name}: no samples to check; record it again")
     builds = [

@@ -76,3 +76,4 @@ ADVICE = {
         "give -funique-internal-linkage-names to both builds, or to neither",
     ),
 }
+GCC_REMEDIES = {Cause.LINES: "record again", Cause.NO_PROFILING_INFO: "build with -g"}

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from profgen.base.arrays import Indices, exact_sum, take_rows
-from profgen.checking.causes import ADVICE, Cause
+from profgen.checking.causes import ADVICE, GCC_REMEDIES, Cause
+from profgen.checking.gcc import comparable
 from profgen.checking.losses import Losses, by_lines, by_probes
 from profgen.checking.names import ProfileNames
 from profgen.model.drafts import with_counts, with_nodes
@@ -49,6 +50,8 @@ def fit(
     profile: SampleProfile, builds: Sequence[Binary], top: int | None, is_extbinary: bool = True
 ) -> Fit:
     """The profile must have samples. The `top` stale functions are listed."""
+    if profile.for_gcc:
+        profile = comparable(profile, builds)
     names = ProfileNames(profile, is_extbinary)
     losses = (by_probes if profile.probe_based else by_lines)(profile, builds, names)
     lost, _ = sums_at(_culprits(profile, losses), profile.bodies.counts, len(profile.names))
@@ -63,6 +66,8 @@ def fit(
 
     def stale(number: int) -> StaleFunction:
         key, description, remedy = ADVICE[causes[number]]
+        if profile.for_gcc:
+            remedy = GCC_REMEDIES.get(causes[number], remedy)
         if causes[number] == Cause.LINES:
             description += _first_move(losses, number)
         samples = int(lost[number])

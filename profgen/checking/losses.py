@@ -90,6 +90,8 @@ def by_lines(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNam
         causes = _find_names(profile, builds, names)
 
     built = join_rows(*(each.landmarks for each in facts)).distinct()
+    if profile.for_gcc:
+        built = take_rows(built, built.marks <= landmarks.LINE)
     _excuse_dissolved(causes, profile, join_rows(*(each.new_calls for each in facts)))
     profiled = landmarks.of_profile(profile)
     profiled = take_rows(profiled, has_samples[profiled.functions])
