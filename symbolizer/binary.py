@@ -179,9 +179,15 @@ class Binary:
             return np.zeros(len(names), np.bool_)
         return np.fromiter(map(found.__contains__, names), np.bool_, len(names))
 
-    def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
-        """Source file and line of those functions, inlined or not, for which DWARF has them."""
-        return self._locator.declarations(names)
+    def declarations(
+        self, names: Collection[str], *, or_prototypes: bool = False
+    ) -> dict[str, tuple[str, int]]:
+        """Source file and line of those functions, inlined or not, for which DWARF has them.
+
+        One that was optimized away may have left a prototype in a unit that has been located in.
+        Line offsets do not count from there.
+        """
+        return self._locator.declarations(names, or_prototypes)
 
     def unit_name_at(self, address: int) -> str | None:
         """The source file that the code was compiled from, as the compiler was given it."""

@@ -24,6 +24,7 @@ cdef enum:
     IS_SUBPROGRAM = 2  # other than a mere declaration
     IS_FUNCTION = 4  # a subprogram with addresses
     IS_INLINED = 8
+    IS_PROTOTYPE = 16  # a mere declaration of a subprogram
 
 # Where an entry keeps each attribute that matters here.
 cdef enum Field:
@@ -156,8 +157,8 @@ cdef inline int compile_abbreviation(
         abbreviation.traits |= IS_INLINED
     elif tag == TAG_SUBPROGRAM and has_addresses:
         abbreviation.traits |= IS_SUBPROGRAM | IS_FUNCTION
-    elif tag == TAG_SUBPROGRAM and not is_declaration:
-        abbreviation.traits |= IS_SUBPROGRAM
+    elif tag == TAG_SUBPROGRAM:
+        abbreviation.traits |= IS_PROTOTYPE if is_declaration else IS_SUBPROGRAM
     return 0
 
 

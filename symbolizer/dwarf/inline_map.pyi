@@ -1,11 +1,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.base.arrays import Addresses, Column, Indices, Rows
+from profgen.base.arrays import U64, Addresses, Column, Indices, Rows
 from symbolizer.dwarf.scope_table import ScopeTable
 from symbolizer.dwarf.units import Unit
 
 def function_ranges(unit: Unit) -> Rows: ...
+def prototypes(unit: Unit) -> U64: ...
 def all_subroutines(unit: Unit) -> tuple[Rows, Rows]: ...
 
 class Frames:

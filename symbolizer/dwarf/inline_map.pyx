@@ -18,7 +18,9 @@ from profgen.base.cursor cimport Cursor, seek
 from symbolizer.dwarf.nesting cimport Boundary, nest
 from symbolizer.dwarf.ranges cimport Addressing, Range
 from symbolizer.dwarf.scope_table cimport Scope, ScopeTable
-from symbolizer.dwarf.subroutines cimport Subroutine, list_functions, read_subroutines
+from symbolizer.dwarf.subroutines cimport (
+    Subroutine, list_functions, list_prototypes, read_subroutines
+)
 from symbolizer.dwarf.units cimport Unit, UnitReader, addressing_for_one_pass, reader_of
 
 from symbolizer.dwarf.units import RANGE
@@ -73,6 +75,14 @@ def function_ranges(Unit unit not None):
     with nogil:
         list_functions(reader_of(unit), ranges)
     return np.frombuffer(contents(ranges), RANGE)
+
+
+def prototypes(Unit unit not None):
+    """The offsets of the entries that merely declare a function, as a class does its methods."""
+    cdef Vector offsets = Vector(sizeof(uint64_t))
+    with nogil:
+        list_prototypes(reader_of(unit), offsets)
+    return np.frombuffer(contents(offsets), np.uint64)
 
 
 def all_subroutines(Unit unit not None):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from profgen.base.arrays import U64, Addresses, Indices, Rows, distinct, groups
 from profgen.base.errors import reading
 from symbolizer.dwarf.debug_info import DebugInfo
-from symbolizer.dwarf.inline_map import Frames, InlineMap, all_subroutines
+from symbolizer.dwarf.inline_map import Frames, InlineMap, all_subroutines, prototypes
 from symbolizer.dwarf.scopes import NO_SCOPE, Places, Scopes
 from symbolizer.dwarf.units import Unit
 from symbolizer.names import NO_NAMES, derivation
@@ -180,11 +180,16 @@ class Locator:
                 " --gc-sections, or with -no-pie"
             )
 
-    def declarations(self, names: Collection[str]) -> dict[str, tuple[str, int]]:
+    def declarations(
+        self, names: Collection[str], or_prototypes: bool
+    ) -> dict[str, tuple[str, int]]:
         """Of same-named functions, one that `locate` has met is preferred."""
         wanted, found = set(names), {}
-        for number, unit, offsets in self._origins():
-            declared, lines = unit.names_and_lines(offsets)
+        for (number, unit, offsets), (declared, lines) in self._debug_info.map_units(
+            lambda task: (task, task[1].names_and_lines(task[2])),
+            self._origins(or_prototypes),
+            lambda task: task[1].size,
+        ):
             for at, name in enumerate(declared):
                 name = derivation(name, unit.producer).original if name and "." in name else name
                 if name in wanted and (
@@ -196,13 +201,18 @@ class Locator:
                 break
         return found
 
-    def _origins(self) -> Iterator[tuple[int, Unit, U64]]:
+    def _origins(self, or_prototypes: bool) -> Iterator[tuple[int, Unit, U64]]:
         for number, known in sorted(self._known.items()):
             if known.origins:
                 yield number, self._debug_info.full_unit(number), np.concatenate(known.origins)
         for number in range(len(self._debug_info.units)):
             unit = self._debug_info.full_unit(number)
             yield number, unit, _all_origins(unit)
+        for number in sorted(self._known) if or_prototypes else ():
+            unit = self._debug_info.full_unit(number)
+            with reading(unit.file.path, "debug info"):
+                offsets = prototypes(unit)
+            yield number, unit, offsets
 
 
 def _all_origins(unit: Unit) -> U64:

@@ -94,6 +94,16 @@ cdef inline int list_functions(UnitReader* unit, Vector ranges) except -1 nogil:
     return 0
 
 
+cdef inline int list_prototypes(UnitReader* unit, Vector offsets) except -1 nogil:
+    cdef Walk walk = Walk(unit.entries, &unit.table, 0, 0, False)
+    cdef Abbreviation* abbreviation
+    cdef uint64_t offset
+    while next_entry(&walk, IS_PROTOTYPE, &offset, &abbreviation):
+        skip_attributes(&walk.cursor, walk.table, abbreviation)
+        (<uint64_t*>append(offsets))[0] = offset
+    return 0
+
+
 cdef inline uint64_t origin_of(UnitReader* unit, uint64_t offset, Entry* entry) noexcept nogil:
     """The abstract origin, if an entry says nothing about its name and line; else `offset`."""
     cdef Value link = entry.values[<int>ABSTRACT_ORIGIN]

@@ -7,7 +7,7 @@ import numpy as np
 
 from profgen.base.errors import DamagedFile
 from symbolizer.dwarf.debug_info import SECTIONS
-from symbolizer.dwarf.inline_map import InlineMap, all_subroutines, function_ranges
+from symbolizer.dwarf.inline_map import InlineMap, all_subroutines, function_ranges, prototypes
 from symbolizer.dwarf.lines import LineTable, read_files
 from symbolizer.dwarf.overlaps import share_among_units
 from symbolizer.dwarf.scope_table import ScopeTable
@@ -46,6 +46,7 @@ def run(data):
                 unit.attach(skeletons[0])
             rows, ranges = all_subroutines(unit)
             unit.names_and_lines(np.append(rows["origin"], rows["origin"] + 1))
+            unit.names_and_lines(prototypes(unit))
             for origin in rows["origin"][:9].tolist():
                 unit.declaring_file(origin)
             addresses = np.concatenate([ranges["start"], ranges["end"], ~ranges["start"]])

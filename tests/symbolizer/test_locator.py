@@ -137,6 +137,17 @@ def test_declarations(variant):
     }
 
 
+def test_a_method_without_code_is_declared_by_its_prototype(tmp_path):
+    source = "struct Box {\n int v;\n int get() { return v; }\n};\nBox box;\nint main() {}\n"
+    (tmp_path / "box.cpp").write_text(source)
+    run(llvm("clang++"), "-g", "box.cpp", "-o", "app", cwd=tmp_path)
+    binary = Binary(str(tmp_path / "app"))
+    binary.locate(binary.functions.starts)
+    assert not binary.declarations(["_ZN3Box3getEv"])
+    found = binary.declarations(["_ZN3Box3getEv"], or_prototypes=True)
+    assert found == {"_ZN3Box3getEv": (f"{tmp_path}/box.cpp", 3)}
+
+
 @pytest.mark.parametrize("variant", sorted(set(VARIANTS) - {"clang-probes-no-dwarf"}))
 def test_gcc_versions(variant):
     binary = fixture(variant)

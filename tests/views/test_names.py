@@ -87,6 +87,7 @@ def test_matching(query, found):
         {"_Z1fIiEvv": "int", "_Z1fIlEvv": "long"},
         {"_Z1fISt5minusIjEEvv": "minus", "_Z1fISt4plusIjEEvv": "plus"},
         {"_Z1fIiiEvv": "int, int", "_Z1fIilEvv": "int, long", "_Z1fImiEvv": "unsigned long"},
+        {"_Z1fIN1n12_GLOBAL__N_11AEEvv": "A", "_Z1fIiEvv": "int"},
         {"_ZN1A1fEv": "", "_ZNK1A1fEv": "const"},
         {"_ZN1AD0Ev": "D0", "_ZN1AD2Ev": "D2"},
         {"_Z1fv.__uniq.7": "#1", "_Z1fv.__uniq.8": "#2"},

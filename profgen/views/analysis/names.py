@@ -7,6 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import pycxxfilt
@@ -81,28 +82,44 @@ def hints(functions: Iterable[str]) -> dict[str, str]:
     return found
 
 
+class _Choice(NamedTuple):
+    """A word at which names part."""
+
+    share: float  # of the names that came so far, those that go on with it
+    depth: int
+    word: str
+
+
 def _deciding_words(functions: list[str]) -> Iterator[tuple[str, list[str]]]:
-    """Each function, with its word at each fork of the trie of all their words."""
-    spelled = sorted(
-        ([*_WORD.findall(readable(function).full), *_VARIANT.findall(function), ""], function)
-        for function in functions
-    )
-    pending: list[tuple[list[tuple[list[str], str]], int, list[str]]] = [(spelled, 0, [])]
-    for group, depth, taken in pending:
+    """Each function, with its most telling words at the forks of the trie of all their words."""
+    spelled = sorted((_words(function), function) for function in functions)
+    pending: list[tuple[list[tuple[list[str], str]], int, list[_Choice]]] = [(spelled, 0, [])]
+    for group, depth, choices in pending:
         first, last = group[0][0], group[-1][0]
         if first == last:
-            yield from ((function, taken) for _, function in group)
+            words = [choice.word for choice in sorted(choices, key=attrgetter("depth"))]
+            yield from ((function, words) for _, function in group)
             continue
         while first[depth] == last[depth]:
             depth += 1
-        forks, kept = defaultdict(list), taken[: HINT_WORDS - 1]
+        forks = defaultdict(list)
         for member in group:
             forks[member[0][depth]].append(member)
-        pending += [(fork, depth + 1, [*kept, word]) for word, fork in forks.items()]
+        for word, fork in forks.items():
+            choice = _Choice(len(fork) / len(group), depth, word)
+            pending.append((fork, depth + 1, sorted([*choices, choice])[:HINT_WORDS]))
+
+
+def _words(function: str) -> list[str]:
+    """They end in an empty one."""
+    full = _CLUTTER.sub("", readable(function).full)
+    return [*_WORD.findall(full), *_VARIANT.findall(function), ""]
 
 
 def _hint(words: list[str]) -> str:
-    return ", ".join(clipped(word.rpartition("::")[2], HINT_WORD_LENGTH) for word in words if word)
+    return ", ".join(
+        clipped(word.rstrip(":").rpartition("::")[2], HINT_WORD_LENGTH) for word in words if word
+    )
 
 
 def clipped(text: str, length: int) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from profgen.base.arrays import U64, Column, Indices, distinct, grouped, positio
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.checking.fit import warn_unless_fitting
+from profgen.checking.gcc import names_in_dwarf
 from profgen.model.sample import ROOT, SampleProfile, guid_text
 from profgen.views.analysis.counted import signed_offsets
 from symbolizer.binary import Binary
@@ -48,12 +50,14 @@ class Sources:
             known = (*binary.functions.names, *binary.scopes.distinct_names)
             self.real_names = {guid_text(name): name for name in known}
         self.names = [self.real_names.get(name, name) for name in profile.names]
+        self._plain_names = _plain_names(binary) if profile.for_gcc else {}
 
     def declarations(self, functions: list[int]) -> dict[int, Declaration]:
         """Of those that the debug info has."""
-        numbers = {self.names[function]: function for function in functions}
-        found = self._binary.declarations(numbers)
-        return {numbers[name]: Declaration(*place) for name, place in found.items()}
+        names = [self._plain_names.get(self.names[each], self.names[each]) for each in functions]
+        found = self._binary.declarations(names, or_prototypes=self.probe_based)
+        pairs = zip(functions, names, strict=True)
+        return {function: Declaration(*found[name]) for function, name in pairs if name in found}
 
     def lines(self, declared: dict[int, Declaration], functions: Indices, offsets: U64) -> Indices:
         """The line of each function's offset or probe; NO_LINE unless it lies in the function.
@@ -104,6 +108,13 @@ def _most_common(functions: Indices, indices: Indices, offsets: Indices) -> list
     order = np.argsort(~tallies, kind="stable")
     firsts, _ = grouped([column[order] for column in votes[:2]])
     return [column[order[firsts]] for column in votes]
+
+
+def _plain_names(binary: Binary) -> dict[str, str]:
+    """What GCC's debug info calls each symbol, unless it calls another one so too."""
+    names = names_in_dwarf(binary)
+    uses = Counter(names.values())
+    return {symbol: name for symbol, name in names.items() if uses[name] == 1}
 
 
 def _numbered(names: list[str], numbers: dict[str, int]) -> Indices:

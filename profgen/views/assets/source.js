@@ -23,7 +23,9 @@ function countsTable(className, rows, label, hottest) {
 }
 
 function whyUnplaced(listing) {
-  if (!listing.path) return "The binary's debug info does not say where this function is, so its counts have no lines.";
+  if (!listing.path) {
+    return "The binary's debug info does not say where this function is, as when all its code was optimized away.";
+  }
   return data.probeBased
     ? "These probes have no instruction of this function at their address, so the debug info gives them no line."
     : "These counts are of code without a line, or of lines outside the function, as from a macro or another file.";
