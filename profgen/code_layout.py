@@ -19,7 +19,7 @@ from profgen.pipeline import list_sources
 from profgen.trace.binaries.opening import open_binary
 from profgen.trace.counters import Counters
 from profgen.trace.inputs import read_all
-from profgen.trace.tally import Outcome
+from profgen.trace.tally import WITH_BRANCHES, Outcome
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
 from symbolizer.blocks.address_map import AddressMap, read_address_map
@@ -80,7 +80,7 @@ def lay_out(
             f"{sources[0].path}: the samples have no branches, which --format={format} needs; "
             "record with `perf record -b` or `profgen record`"
         )
-    used = (Outcome.TIMER,) if is_timer else (Outcome.FLAT, Outcome.STACKED)
+    used = (Outcome.TIMER,) if is_timer else WITH_BRANCHES
     account = Account(reduction.files, settings)
     account.add(Selection(counters, used), opened)
     account.report_samples(is_empty=not (is_timer or counters.ranges.total))

@@ -45,6 +45,9 @@ class Options:
     event: str | None = _option(None, RECORDINGS, "use only these perf events, as in a,b")
     kernel: bool = _option(False, RECORDINGS, "the binary is vmlinux")
     mapping_name: str | None = _option(None, RECORDINGS, "the binary's name or path when recorded")
+    filter_build_id: str | None = _option(None, RECORDINGS, "the binary's build ID when recorded")
+    leading_ip_only: bool = _option(False, RECORDINGS, "count only the address of each sample")
+    sample_period: int = _option(1, RECORDINGS, "how many times each sample counts", least=1)
     allow_mismatch: bool = _option(False, RECORDINGS, "accept a binary that seems another build")
     ignore_stack_samples: bool = _option(False, RECORDINGS, "make no use of call stacks")
     data_access_perftrace: PathLike | None = _option(
@@ -139,6 +142,8 @@ class Options:
                 raise ProfgenError(f"{setting} is out of range; the most is {rules['most']}")
             if "choices" in rules and value not in rules["choices"]:
                 raise ProfgenError(f"{setting} is unknown; use {', '.join(rules['choices'])}")
+        if self.leading_ip_only and self.compiler == "gcc":
+            raise ProfgenError("--leading-ip-only is for LLVM; GCC reads no such profile")
 
 
 _ACCEPTED: dict[type, tuple[type, ...]] = {

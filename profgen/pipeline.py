@@ -6,6 +6,8 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from profgen.accounting.account import Account, is_empty
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
@@ -19,7 +21,7 @@ from profgen.profile import Profile, load, model_of
 from profgen.trace.binaries.catalog import Catalog, list_binaries
 from profgen.trace.binaries.opening import open_binary
 from profgen.trace.counter_sections import section_header
-from profgen.trace.counters import Counters
+from profgen.trace.counters import NO_STACK, Counters
 from profgen.trace.events import NO_BINARY
 from profgen.trace.inputs import read_all
 from profgen.trace.reading import Input
@@ -130,12 +132,20 @@ def _read(
 
 def _prepared(selection: Selection, binary: Binary, options: Options) -> Selection:
     """With ranges in any case. The binary learns which of its functions will be asked for."""
+    counters = selection.counters
+    if selection.is_timer and options.leading_ip_only:
+        ranges = counters.hits.in_contexts(np.full(counters.hits.size, NO_STACK))
+        return selection._replace(counters=Counters(ranges, tally=counters.tally))
+    if selection.has_single_branches:
+        from profgen.counting.timer.single_branches import flow_of_single_branches
+
+        return selection._replace(counters=flow_of_single_branches(counters, binary))
     if selection.is_timer:
         from profgen.counting.timer.flow import estimate_flow
 
-        return selection._replace(counters=estimate_flow(selection.counters, binary))
+        return selection._replace(counters=estimate_flow(counters, binary))
     if not (selection.has_contexts or _names_all_functions(options)):
-        ranges, branches = selection.counters.ranges, selection.counters.branches
+        ranges, branches = counters.ranges, counters.branches
         binary.limit_functions(ranges.firsts, ranges.seconds, branches.firsts, branches.seconds)
     return selection
 

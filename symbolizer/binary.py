@@ -18,6 +18,7 @@ from symbolizer.dwarf.split import SplitUnits
 from symbolizer.elf.debug_files import find_debug_file, has_dwarf, open_named_debug_file
 from symbolizer.elf.file import ElfFile, Section
 from symbolizer.elf.layout import Layout, Machine, page_of
+from symbolizer.elf.modules import Module, open_program
 from symbolizer.elf.symbols import Symbols, has_symbols
 from symbolizer.functions import Functions, FunctionStarts
 from symbolizer.names import NO_NAMES, canonical_name
@@ -60,7 +61,7 @@ class Binary:
         """
         self.path, self.code_only, self._jobs = path, code_only, jobs
         self._sampled: Addresses | None = None
-        self._elf = elf = ElfFile(path)
+        self._elf = elf = open_program(path)
         _check_is_program(elf)
         separate, link_failure = None, ""
         if debug_binary is not None:
@@ -118,7 +119,7 @@ class Binary:
         sections = [
             CodeSection(
                 section.address,
-                self._elf.stored(section),
+                self._elf.contents(section) if self.layout.is_module else self._elf.stored(section),
                 distinct(self.symbols.addresses[labels])
                 if len(labels)
                 else as_addresses([section.address]),
@@ -254,9 +255,9 @@ class Binary:
 def _check_is_program(elf: ElfFile) -> None:
     if elf.machine not in MACHINES:
         problem = f"built for machine {elf.machine}; only x86-64 and AArch64 are supported"
-    elif elf.type not in ("ET_EXEC", "ET_DYN"):
+    elif elf.type not in ("ET_EXEC", "ET_DYN") and not isinstance(elf, Module):
         kind = "an object file" if elf.type == "ET_REL" else "neither a program nor a library"
-        problem = f"{kind}; name the linked executable or shared library"
+        problem = f"{kind}; name the linked executable, shared library or kernel module"
     elif not elf.sections:
         problem = "no section headers, so no debug info; use a copy that was not stripped"
     elif not any(section.is_code for section in elf.sections):
@@ -277,7 +278,7 @@ def _layout(elf: ElfFile, symbols: Symbols) -> Layout:
         path=elf.path,
         machine=MACHINES[elf.machine],
         build_id=elf.build_id,
-        position_independent=elf.type == "ET_DYN",
+        position_independent=elf.type != "ET_EXEC",
         segments=elf.segments,
         preferred_base=next(page_of(each.address) for each in elf.segments if each.executable),
         first_loadable_address=next(filter(None, pages), 0),
@@ -286,4 +287,5 @@ def _layout(elf: ElfFile, symbols: Symbols) -> Layout:
             for name in KERNEL_ANCHORS
             for index in symbols.find(name)
         },
+        is_module=isinstance(elf, Module),
     )

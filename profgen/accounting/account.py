@@ -99,7 +99,7 @@ class Account:
             f"{some_of(paths)}: {hint}" if self._catalog else hint
             for hint, paths in self._hints.items()
         ]
-        if self._is_timer:
+        if self._is_timer and not self._options.leading_ip_only:
             hints.append("these samples have no branches: `profgen record` gives a better profile")
         self.summary.update(density=found, enough_samples=found >= wanted, hints=hints)
         verdict = "enough" if found >= wanted else "too few"
@@ -140,7 +140,9 @@ def _lack(selection: Selection, binary: Binary, options: Options) -> str:
     """The likeliest cause if a binary that has samples gives an empty profile."""
     if missing := binary.missing_dwos:
         return f"the debug info is in {missing[0]}, which is missing; restore it, or use --dwp"
-    if not selection.counters.ranges.total and not selection.is_timer:
+    if not selection.counters.ranges.total and not (
+        selection.is_timer or selection.has_single_branches
+    ):
         return "no sample has two branches in a row in the binary; use `perf record -b`"
     if options.trim_cold_profile:
         return "--trim-cold-profile left no samples; lower the thresholds, or leave it out"

@@ -14,7 +14,8 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Self
 
 DELAY_SECONDS = 1.0
@@ -33,6 +34,8 @@ class Stage:
         self._is_shown = False
 
     def __enter__(self) -> Self:
+        if _stopwatch:
+            _stopwatch[0].enter(self.name)
         self._is_shown = _is_watched()
         if self._is_shown:
             _line.push(self)
@@ -41,6 +44,8 @@ class Stage:
     def __exit__(self, *_: object) -> None:
         if self._is_shown:
             _line.pop()
+        if _stopwatch:
+            _stopwatch[0].leave()
 
     def details(self) -> str:
         return ""
@@ -60,6 +65,43 @@ class Progress(Stage):
     def details(self) -> str:
         total = "" if self.size is None else f"/{self.size / 1e6:,.0f}"
         return f"{self._files_done}/{self._files} files, {self.size_done / 1e6:,.0f}{total} MB"
+
+
+class _Stopwatch:
+    """Wall time by the innermost stage of the thread that made it."""
+
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = {}
+        self._names, self._since = ["other"], time.monotonic()
+        self._thread = threading.current_thread()
+
+    def enter(self, name: str) -> None:
+        if self.lap():
+            self._names.append(name)
+
+    def leave(self) -> None:
+        if self.lap():
+            self._names.pop()
+
+    def lap(self) -> bool:
+        if threading.current_thread() is not self._thread:
+            return False
+        name, start, self._since = self._names[-1], self._since, time.monotonic()
+        self.seconds[name] = self.seconds.get(name, 0) + self._since - start
+        return True
+
+
+_stopwatch: list[_Stopwatch] = []
+
+
+@contextmanager
+def timing() -> Iterator[dict[str, float]]:
+    """Gives the seconds of each stage, which are complete once the block has ended."""
+    _stopwatch.append(watch := _Stopwatch())
+    try:
+        yield watch.seconds
+    finally:
+        _stopwatch.pop().lap()
 
 
 def _is_watched() -> bool:

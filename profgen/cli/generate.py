@@ -24,6 +24,7 @@ from profgen.base.inputs import (
     read_input_list,
     split_at_commas,
 )
+from profgen.base.progress import timing
 from profgen.cli.flags import FlagParser
 from profgen.layout.formats import FORMATS as LAYOUTS
 from profgen.layout.formats import output_paths
@@ -73,6 +74,8 @@ def run(arguments: list[str]) -> int:
         flags.compiler = "gcc"
     elif flags.compiler == "gcc" and not flags.skip_symbolization:
         parser.error("--compiler=gcc needs --format=gcc")
+    if flags.perf_event:
+        flags.event = ",".join(filter(None, [flags.event, *flags.perf_event]))
     if flags.quiet:
         logging.getLogger("profgen").setLevel(logging.WARNING)
     options = {option.name: getattr(flags, option.name) for option in fields(Options)}
@@ -82,7 +85,11 @@ def run(arguments: list[str]) -> int:
     recordings: list[InputSpec] = [*_split(flags.perfscript + flags.perfdata), *_weighted(flags)]
     inputs = expand_inputs(recordings), expand_inputs(_split(flags.unsymbolized_profile))
     _check_outputs(flags, *inputs)
-    summary = _write_output(flags, *inputs, options)
+    with timing() as seconds:
+        summary = _write_output(flags, *inputs, options)
+    if flags.time_profgen:
+        stages = ", ".join(f"{name} {each:.2f} s" for name, each in seconds.items())
+        logging.getLogger("profgen").info("wall time: %s", stages)
     if flags.run_summary:
         import json
 
@@ -187,6 +194,7 @@ def _parser() -> FlagParser:
     add("--unsymbolized-profile", "--up", **files, help="counters from --skip-symbolization")
     add("--weighted-input", **many, metavar="N,FILE", help="an input that counts N times")
     add("--input-files", **files, help="a list, with FILE or N,FILE on each line")
+    add("--perf-event", "--perf-events", **many, metavar="NAME", help="adds to --event")
     add("--llvm-sample-profile", metavar="FILE", help="a profile to trim or pre-inline (alone)")
 
     add = parser.add_argument_group("output").add_argument
@@ -205,6 +213,7 @@ def _parser() -> FlagParser:
         "--extbinary-write-vtable-type-prof": "keep vtable counts in extbinary",
         "--skip-symbolization": "write counters by address instead of a profile",
         "--show-density": "print the profile's density",
+        "--time-profgen": "print how long each stage took",
         "--quiet": "print only warnings and errors",
     }.items():
         add(flag, action="store_true", help=text)

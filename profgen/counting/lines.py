@@ -32,7 +32,10 @@ def runs_per_instruction(places: Places, binary: Binary) -> U64:
     return duplication_factor(places.discriminators, binary.flow_sensitive).astype(np.uint64)
 
 
-def count_lines(counters: Counters, binary: Binary, *, all_functions: bool) -> SampleProfile:
+def count_lines(
+    counters: Counters, binary: Binary, *, all_functions: bool, are_events: bool = False
+) -> SampleProfile:
+    """Counts that `are_events` at single instructions, and not runs, add up within a line."""
     instructions, counts = cover(counters.ranges, binary, all_functions=all_functions)
     calls, callee_names = calls_among(counters.branches, binary)
     places = binary.locate(instructions.addresses)
@@ -53,11 +56,11 @@ def count_lines(counters: Counters, binary: Binary, *, all_functions: bool) -> S
     totals, _ = sums_at(owners, counts * instructions.sizes, nodes.size)
     heads, _ = sums_at(records[entered], calls.counts, nodes.size)
     profile = with_nodes(profile, totals=subtree_sums(nodes.inline_parents(), totals), heads=heads)
-    counts *= runs_per_instruction(places, binary)
+    counts *= 1 if are_events else runs_per_instruction(places, binary)
     bodies = take_rows(Bodies(owners, locations_at(places, binary), counts), owners >= 0)
     targets = Targets(records[callers], locations_at(sources, binary), callees, calls.counts)
     targets = take_rows(targets, targets.nodes >= 0)
-    return tidied(with_counts(profile, highest_counts(bodies), targets))
+    return tidied(with_counts(profile, bodies if are_events else highest_counts(bodies), targets))
 
 
 def count_vtables(

@@ -46,8 +46,11 @@ def count_profile(
 
 
 def _count_plain(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
-    count = count_probes if binary.uses_probes else count_lines
-    profile = count(counters, binary, all_functions=options.fill_zero_for_all_funcs)
+    fill, are_events = options.fill_zero_for_all_funcs, options.leading_ip_only
+    if binary.uses_probes:
+        profile = count_probes(counters, binary, all_functions=fill)
+    else:
+        profile = count_lines(counters, binary, all_functions=fill, are_events=are_events)
     if (accesses := options.data_access_perftrace) is not None:
         loads = read_data_accesses(accesses, Target.of(binary), options)
         if (with_loads := count_vtables(profile, loads, binary)) is None:

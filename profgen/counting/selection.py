@@ -9,11 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from profgen.options import Options
-from profgen.trace.counters import NO_STACK, Counters, Pairs
-from profgen.trace.tally import Outcome, Tally
+from profgen.trace.counters import NO_STACK, Counters
+from profgen.trace.tally import WITH_BRANCHES, Outcome, Tally
 
 # perf now and then fails to take a stack. More than this share means mixed recordings.
 MAX_STACKLESS_SHARE = 0.05
+# A branch stack is now and then a single branch too. More than this share means the same.
+MAX_MINOR_SHARE = 0.01
 
 log = logging.getLogger("profgen")
 
@@ -27,6 +29,10 @@ class Selection(NamedTuple):
         return self.used == (Outcome.TIMER,)
 
     @property
+    def has_single_branches(self) -> bool:
+        return self.used == (Outcome.SINGLE,)
+
+    @property
     def has_contexts(self) -> bool:
         return self.used == (Outcome.STACKED,)
 
@@ -37,18 +43,32 @@ def select(counters: Counters, options: Options) -> Selection:
 
 def select_all(by_binary: list[Counters], options: Options) -> list[Selection]:
     """All binaries get the same kind of samples, since counts of different kinds do not add up."""
-    has_branches = any(each.ranges.size or each.branches.size for each in by_binary)
+    has_branches = any(
+        each.ranges.size or each.branches.size or each.singles.size for each in by_binary
+    )
     if any(each.hits.size for each in by_binary) and not has_branches:
         return [Selection(each, (Outcome.TIMER,)) for each in by_binary]
     tally = sum((each.tally for each in by_binary), Tally())
-    if (timers := tally.count(Outcome.TIMER)) > tally.count(Outcome.FLAT, Outcome.STACKED):
+    if (timers := tally.count(Outcome.TIMER)) > tally.count(*WITH_BRANCHES):
         log.warning("most samples (%d) have no branches, and are left out; see --event", timers)
+    singles = sum(each.singles.total for each in by_binary)
+    ranges = sum(each.ranges.total - each.single_ranges.total for each in by_binary)  # of others
+    if 0 < MAX_MINOR_SHARE * max(singles, ranges) < min(singles, ranges):
+        lesser = "the stacks are left out" if singles > ranges else "the single ones count little"
+        log.warning("single branches and branch stacks do not add up, so %s; give one kind", lesser)
+    if singles > max(ranges, 0):
+        return [Selection(_only_singles(each), (Outcome.SINGLE,)) for each in by_binary]
     return [_select_branches(each, options) for each in by_binary]
+
+
+def _only_singles(counters: Counters) -> Counters:
+    singles, single_ranges = counters.singles, counters.single_ranges
+    return Counters(singles=singles, single_ranges=single_ranges, tally=counters.tally)
 
 
 def _select_branches(counters: Counters, options: Options) -> Selection:
     ranges, branches = counters.ranges, counters.branches
-    counters = replace(counters, hits=Pairs.empty())
+    counters = Counters(ranges, branches, contexts=counters.contexts, tally=counters.tally)
     has_stacks = ranges.contexts.any() or branches.contexts.any()
     if has_stacks and not options.ignore_stack_samples and options.compiler != "gcc":
         stackless = branches.where(branches.contexts == NO_STACK).total
@@ -65,4 +85,4 @@ def _select_branches(counters: Counters, options: Options) -> Selection:
     if has_stacks:
         ranges, branches = (t.in_contexts(np.full(t.size, NO_STACK)) for t in (ranges, branches))
     flat = replace(counters, ranges=ranges, branches=branches)
-    return Selection(flat, (Outcome.FLAT, Outcome.STACKED))
+    return Selection(flat, WITH_BRANCHES)

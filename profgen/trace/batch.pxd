@@ -8,7 +8,8 @@ cdef enum:
 
 # What became of a sample, in the order of tally.Outcome.
 cdef enum Outcome:
-    FLAT, STACKED, TIMER, OUTSIDE, OTHER_PROCESS, OTHER_PROGRAM, OTHER_EVENT, FRAME_EDGE, NO_ADDRESS
+    FLAT, STACKED, SINGLE, TIMER
+    OUTSIDE, OTHER_PROCESS, OTHER_PROGRAM, OTHER_EVENT, FRAME_EDGE, NO_ADDRESS
 
 
 cdef struct Branch:
@@ -30,6 +31,7 @@ cdef struct Sample:
     uint64_t first_branch, branch_count  # in the batch's branches, newest first
     int32_t event  # its number among the recording's events
     uint8_t task_is_process, has_ip, frames_may_be_offsets
+    uint8_t is_not_taken  # its newest branch fell through, and has its source for a target
     # The relocator fills in the rest.
     int32_t channel
     uint64_t bias
@@ -57,6 +59,13 @@ cdef inline Frame* frames_of(Batch batch, const Sample* sample) noexcept nogil:
 
 cdef inline Branch* branches_of(Batch batch, const Sample* sample) noexcept nogil:
     return <Branch*>batch.branches.data + sample.first_branch
+
+
+cdef inline void mark_not_taken(Batch batch) noexcept nogil:
+    """For the batch's last sample, which has a branch."""
+    cdef Sample* sample = sample_at(batch, batch.samples.size - 1)
+    cdef Branch* newest = branches_of(batch, sample)
+    sample.is_not_taken, newest.target = True, newest.source
 
 
 cdef class Names:

@@ -30,6 +30,14 @@ cdef class Batch:
             self.branches.size * sizeof(Branch),
         ])
 
+    def keep_only_addresses(self):
+        """Takes the branches and the callers from the samples that have not been placed."""
+        cdef uint64_t number
+        cdef Sample* sample
+        for number in range(self.placed, self.samples.size):
+            sample = sample_at(self, number)
+            sample.branch_count, sample.frame_count = 0, min(sample.frame_count, 1)
+
     cpdef clear(self):
         self.samples.size = self.frames.size = self.branches.size = self.placed = 0
         self.channels.clear()

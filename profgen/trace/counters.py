@@ -5,6 +5,7 @@ Addresses are the binary's own, so the counters of any hosts add up, in any orde
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from profgen.model.location import Context
 from profgen.trace.tally import Tally
 
 EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
+NOT_TAKEN = 0  # the target of a single branch that fell through
 
 NO_STACK = 0  # the context of samples that have no call stack
 EMPTY_CONTEXT = 1  # the root of all call stacks
@@ -75,6 +77,10 @@ class Counters:
     ranges: Pairs = field(default_factory=Pairs.empty)  # first and last instruction
     branches: Pairs = field(default_factory=Pairs.empty)  # source and target
     hits: Pairs = field(default_factory=Pairs.empty)  # samples without branches: the address, twice
+    # Samples of one branch, as from Arm's SPE, and the range that led to it where that is known.
+    # Those that were taken are in `branches` and `ranges` too.
+    singles: Pairs = field(default_factory=Pairs.empty)
+    single_ranges: Pairs = field(default_factory=Pairs.empty)
     # For each context, its parent and the call instruction that leads from there to it.
     contexts: list[tuple[int, int | SavedKey]] = field(
         default_factory=lambda: [(NO_STACK, 0), (EMPTY_CONTEXT, 0)]
@@ -82,16 +88,23 @@ class Counters:
     tally: Tally = field(default_factory=Tally)
 
     @property
-    def tables(self) -> tuple[Pairs, Pairs, Pairs]:
-        return self.ranges, self.branches, self.hits
+    def tables(self) -> tuple[Pairs, Pairs, Pairs, Pairs, Pairs]:
+        return self.ranges, self.branches, self.hits, self.singles, self.single_ranges
+
+    @classmethod
+    def of(
+        cls, tables: Iterable[Pairs], contexts: list[tuple[int, int | SavedKey]], tally: Tally
+    ) -> Counters:
+        ranges, branches, hits, singles, single_ranges = tables
+        return cls(ranges, branches, hits, singles, single_ranges, contexts, tally)
 
     @property
     def total(self) -> float:
         return sum(table.total for table in self.tables)
 
     def weighted(self, weight: int) -> Counters:
-        ranges, branches, hits = (t._replace(counts=t.counts * weight) for t in self.tables)
-        return Counters(ranges, branches, hits, self.contexts, self.tally)
+        tables = (table._replace(counts=table.counts * weight) for table in self.tables)
+        return Counters.of(tables, self.contexts, self.tally)
 
     def calls(self, context: int) -> tuple[int, ...] | SavedKey:
         """The call instructions that lead to a context, outermost first."""
@@ -140,8 +153,7 @@ class CounterSum:
         if self._only:
             return self._only
         self._merge()
-        ranges, branches, hits = self._parts[0]
-        return Counters(ranges, branches, hits, list(self._numbers), self._tally)
+        return Counters.of(self._parts[0], list(self._numbers), self._tally)
 
     def _merge(self) -> None:
         if self._later_rows or not self._parts:

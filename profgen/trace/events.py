@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from profgen.trace.counters import Counters, CounterSum, Pairs, check_total
-from profgen.trace.tally import Outcome, Tally, WarningKind
+from profgen.trace.tally import WITH_BRANCHES, Outcome, Tally, WarningKind
 
 CountersByEvent = dict[str, Counters]
 CountersByBinary = dict[int, CountersByEvent]
@@ -30,7 +30,7 @@ _TIME = (
 _BRANCHES = (
     r"br_inst_retired\.(near_)?taken|ex_ret_brn_tkn|retired_taken_branch_instructions|branch-brs"
     r"|(r|type 4 config 0x)0*(20)?c4|event=0x0*c4(,umask=0x(20|c0))?",
-    r"branches|branch-instructions|br_inst_retired\.all_branches|br_retired",
+    r"branch(es)?|branch-instructions|br_inst_retired\.all_branches|br_retired",
 )
 _MISSES = r"mis(s|p|_pred)"
 _SETTINGS = r",?\b(period|freq|name|branch_type|call-graph|max-stack)=[^,]*"
@@ -125,10 +125,8 @@ def _without_hits(counters: Counters) -> Counters:
 
 
 def _without_branches(counters: Counters) -> Counters:
-    tally = replace(
-        _dropping(counters.tally, Outcome.FLAT, Outcome.STACKED), stacks=0, callerless=0
-    )
-    return replace(counters, ranges=Pairs.empty(), branches=Pairs.empty(), tally=tally)
+    tally = replace(_dropping(counters.tally, *WITH_BRANCHES), stacks=0, callerless=0)
+    return Counters(hits=counters.hits, contexts=counters.contexts, tally=tally)
 
 
 def _dropping(tally: Tally, *dropped: Outcome) -> Tally:

@@ -64,6 +64,10 @@ def counters_of(results: Results, event: str, for_layout: bool) -> Counters:
     counters.branches = Pairs.of(*(c[has_branch] for c in (of_branch, source, target, counts)))
     contexts, addresses, hits = results["hits"]
     counters.hits = Pairs.of(contexts, addresses, addresses, hits)
+    counters.singles, counters.single_ranges = (
+        Pairs.of(np.full(len(table[0]), NO_STACK), *table)
+        for table in (results["singles"], results["single_ranges"])
+    )
     for outcome, count in zip(Outcome, results["outcomes"], strict=False):
         counters.tally.outcomes[event, outcome] += count
     counters.tally.callerless = results["callerless"]

@@ -179,17 +179,24 @@ def _check_mapping(name: str, tally: Tally, findings: Findings, options: Options
         doubts.warn(WarningKind.OTHER_BUILD, name, len(other_builds))
     elif other_builds:
         recorded = min(other_builds.values())
-        raise mismatch(name, layout.path, f"its build ID is {layout.build_id}, not {recorded}")
+        raise mismatch(name, layout.path, f"its build ID is {matcher.build_id}, not {recorded}")
     elif any(matcher.is_binary(region.path) for region in regions):
         raise mismatch(name, layout.path, "its code lies elsewhere in the file")
     elif tally.count(*USABLE):
-        doubts.warn(WarningKind.NO_MAPPING, name, not findings.moved)
+        is_explained = findings.moved or binary_map.processes.has_build_id_addresses
+        doubts.warn(WarningKind.NO_MAPPING, name, not is_explained)
     elif not regions and not options.allow_empty:
         raise no_mappings(name, layout.path)
     else:
-        wanted = "the kernel" if options.kernel else options.mapping_name or layout.path
+        wanted = (
+            "the kernel"
+            if options.kernel and not layout.is_module
+            else options.mapping_name or layout.path
+        )
         recorded = recorded_files(binary_map.processes)
         listing = f"{name}: no mapping of {wanted}; the recording has {recorded}"
+        if binary_map.processes.has_build_id_addresses:
+            listing += " (--filter-build-id takes another ID for the binary's)"
         doubts.warn(WarningKind.NOT_MAPPED, listing)
     return doubts
 

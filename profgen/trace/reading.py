@@ -11,7 +11,7 @@ from profgen.base.files import is_url, open_input, print_aside
 from profgen.options import Options
 from profgen.trace.binaries.catalog import Catalog
 from profgen.trace.chunks import Pace
-from profgen.trace.counters import check_total
+from profgen.trace.counters import MAX_TOTAL, check_total
 from profgen.trace.events import ONLY_BINARY, UNNAMED, CountersByBinary, CountersByEvent
 from profgen.trace.formats import deliver_samples
 from profgen.trace.mappings.address_space import Processes
@@ -34,7 +34,7 @@ def read_counters(
     source: Input, target: Target | Catalog, options: Options, pace: Pace
 ) -> CountersByBinary:
     """Either all of the input counts, or a ProfgenError says why none of it does."""
-    name = source.path
+    name, weight = source.path, source.weight * options.sample_period
     with open_input(name) as stream:
         head = stream.read(HEAD_SIZE)
         kind = file_kind(head)
@@ -42,15 +42,18 @@ def read_counters(
         if is_saved or kind is FileKind.SAVED_COUNTERS:
             from profgen.trace.counter_files import read_counter_file
 
+            weight = source.weight  # a period was applied when they were saved
             found = read_counter_file(name, head + stream.read(), target, options)
         elif isinstance(target, Catalog):
             found = route_recording(name, head, stream, target, options, pace)
         else:
             found = {ONLY_BINARY: _read_recording(name, head, stream, target, options, pace)}
-    weight = source.weight
-    check_total(weight * sum(c.total for each in found.values() for c in each.values()), name)
+    total = sum(counters.total for each in found.values() for counters in each.values())
+    check_total(min(weight, MAX_TOTAL) * total, name)
     return {
-        binary: {event: counters.weighted(weight) for event, counters in by_event.items()}
+        binary: {
+            event: counters.weighted(min(weight, MAX_TOTAL)) for event, counters in by_event.items()
+        }
         for binary, by_event in found.items()
     }
 

@@ -58,6 +58,8 @@ class Scan(Sink):
         )
 
     def place(self, batch: Batch) -> None:
+        if self._options.leading_ip_only:
+            batch.keep_only_addresses()
         self._relocator.place(batch)
 
     def new_counter(self) -> Callable[[Batch], None]:
@@ -83,12 +85,18 @@ class Scan(Sink):
         evidence, moved = Evidence(), 0
         for channel, number in self._channels.items():
             counters, own_evidence = self._add_threads(number, channel.event)
-            if channel.guessed_bias is not None:
-                if not is_copy_of_code(counters, own_evidence, self._target.code):
-                    tally.outcomes[channel.event, Outcome.OUTSIDE] += counters.tally.samples
-                    self.rejected.add(number)
-                    continue
-                moved += counters.tally.samples
+            if channel.guessed_bias == 0 and self.map.matcher.is_library:
+                # Beside addresses with build IDs, those without are the program's.
+                holds = not self.processes.has_build_id_addresses
+            elif channel.guessed_bias is not None:
+                holds = is_copy_of_code(counters, own_evidence, self._target.code)
+                moved += counters.tally.samples * holds
+            else:
+                holds = True
+            if not holds:
+                tally.outcomes[channel.event, Outcome.OUTSIDE] += counters.tally.samples
+                self.rejected.add(number)
+                continue
             sums[channel.event].add(counters)
             evidence += own_evidence
         by_event = {UNNAMED: Counters()} | {event: each.result() for event, each in sums.items()}

@@ -18,6 +18,7 @@ class Outcome(Enum):
 
     FLAT = "no call stack"
     STACKED = "branches with a call stack"
+    SINGLE = "a single branch"
     TIMER = "no branches"
     OUTSIDE = "outside the binary"
     OTHER_PROCESS = "other process"
@@ -28,7 +29,8 @@ class Outcome(Enum):
     DAMAGED = "cut or damaged"
 
 
-USABLE = (Outcome.FLAT, Outcome.STACKED, Outcome.TIMER)
+WITH_BRANCHES = (Outcome.FLAT, Outcome.STACKED, Outcome.SINGLE)
+USABLE = (*WITH_BRANCHES, Outcome.TIMER)
 
 
 class WarningKind(Enum):

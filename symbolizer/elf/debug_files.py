@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 from profgen.base.errors import ProfgenError
 from symbolizer.elf.file import ElfFile, name_at
+from symbolizer.elf.modules import Module
 
 SYSTEM_FOLDER = "/usr/lib/debug"
 
@@ -25,7 +26,7 @@ def folders_of(path: str) -> list[str]:
 
 def open_named_debug_file(binary: ElfFile, path: str) -> ElfFile:
     """The file that the user gave, if it can be the binary's."""
-    debug = ElfFile(path)
+    debug = _linked_like(binary, ElfFile(path))
     if debug.build_id and binary.build_id and debug.build_id != binary.build_id:
         difference = f"its build ID is {debug.build_id}, not {binary.build_id}"
     elif _code_extents(debug) != _code_extents(binary):
@@ -36,6 +37,10 @@ def open_named_debug_file(binary: ElfFile, path: str) -> ElfFile:
         f"{path}: not the debug file of {binary.path}: {difference};"
         " give the one from the same build"
     )
+
+
+def _linked_like(binary: ElfFile, debug: ElfFile) -> ElfFile:
+    return Module(debug) if isinstance(binary, Module) else debug
 
 
 def _code_extents(elf: ElfFile) -> list[tuple[int, int]]:
@@ -57,7 +62,7 @@ def find_debug_file(
         else:
             is_match = zlib.crc32(candidate.data) == int.from_bytes(link[-4:], "little")
         if is_match:
-            return candidate, ""
+            return _linked_like(binary, candidate), ""
         failure = f"its debug file {candidate.path} is from another build"
     if binary.build_id and find_by_id and (path := find_by_id(binary.build_id)):
         return open_named_debug_file(binary, path), ""

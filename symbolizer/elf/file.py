@@ -42,6 +42,8 @@ class Section(NamedTuple):
     offset: int
     size: int
     link: int
+    info: int = 0
+    alignment: int = 1
 
     @property
     def has_contents(self) -> bool:
@@ -92,9 +94,10 @@ def _load(path: str) -> memoryview:
 class ElfFile:
     """A 64-bit little-endian ELF file of any type."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, data: memoryview | None = None) -> None:
+        """With `data`, the file is not read."""
         self.path = path
-        self.data = _load(path)
+        self.data = _load(path) if data is None else data
         self._check_identity()
         self._header = self._parse(_structs().Elf_Ehdr, 0, 1, "the ELF header")[0]
         self.type: str | int = self._header.e_type
@@ -149,6 +152,8 @@ class ElfFile:
             offset=row.sh_offset,
             size=row.sh_size,
             link=row.sh_link,
+            info=row.sh_info,
+            alignment=row.sh_addralign,
         )
         if section.has_contents:
             self._slice(section.offset, section.size, f"section {name!r}")

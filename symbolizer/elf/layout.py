@@ -1,5 +1,6 @@
 """What it takes to turn a process's addresses into a binary's own."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
@@ -7,6 +8,8 @@ Machine: TypeAlias = Literal["x86_64", "aarch64"]
 
 # llvm-profgen rounds to this size whatever the machine's pages are.
 PAGE_SIZE = 4096
+
+MODULE_NAME = re.compile(r"(.+)\.ko(?:\.(?:gz|xz|zst))?")
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Layout:
     preferred_base: int  # the page of the first executable segment
     first_loadable_address: int  # the first page of a segment that is not page 0
     kernel_anchors: dict[str, int] = field(default_factory=dict, hash=False)
+    is_module: bool = False  # of the kernel; its addresses are made up, from `preferred_base` on
 
 
 def page_of(address: int) -> int:

@@ -30,7 +30,7 @@ MAX_SEARCHED_NAMES = 64
 def has_symbols(elf: ElfFile) -> bool:
     """Whether any is in code. `strip --keep-symbol` and linker scripts may leave only others."""
     in_code = [number for number, each in enumerate(elf.sections) if each.is_executable]
-    return bool(among(_read_rows(elf)[1], np.array(in_code, np.uint32)).any())
+    return bool(among(read_symbols(elf)[1], np.array(in_code, np.uint32)).any())
 
 
 def _table(elf: ElfFile, kind: str) -> tuple[memoryview, int]:
@@ -41,7 +41,7 @@ def _table(elf: ElfFile, kind: str) -> tuple[memoryview, int]:
     return memoryview(b""), 0
 
 
-def _read_rows(elf: ElfFile) -> tuple[Rows, NDArray[np.uint32]]:
+def read_symbols(elf: ElfFile) -> tuple[Rows, NDArray[np.uint32]]:
     """The rows of .symtab, and the number of each one's section, or 0."""
     table = _table(elf, "SHT_SYMTAB")[0]
     rows = np.frombuffer(table, SYMBOL, len(table) // SYMBOL.itemsize)
@@ -62,7 +62,7 @@ class Symbols:
         strings = elf.contents(elf.sections[link]) if link < len(elf.sections) else b""
         # A character for each byte, so that offsets hold, and an ASCII name is a mere slice.
         self._strings = str(strings, "latin-1") + "\0"
-        rows, numbers = _read_rows(elf)
+        rows, numbers = read_symbols(elf)
         defined = (numbers > 0) & (numbers < len(elf.sections))
         self._section_numbers = numbers[defined]
         self._name_offsets = rows["name"][defined]

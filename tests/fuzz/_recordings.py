@@ -11,17 +11,23 @@ from profgen.base.arrays import rows
 from profgen.base.file_kinds import HEAD_SIZE
 from profgen.options import Options
 from profgen.trace import chunks
+from profgen.trace.binaries.catalog import Catalog
 from profgen.trace.census import take_census
 from profgen.trace.mismatch import check_recording
-from profgen.trace.reading import scan_recording
+from profgen.trace.reading import route_recording, scan_recording
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
-from tests.samples import DEMO, PID, Exec, Fork, Sample, maps_and_samples, moved
+from tests.samples import CHAIN, DEMO, PID, Exec, Fork, Sample, maps_and_samples, moved
 
 
 @cache
 def target():
     return Target.of(Binary(str(DEMO)))
+
+
+@cache
+def catalog():
+    return Catalog({str(DEMO): True, str(CHAIN): True}, Options())
 
 
 def short_recording(name):
@@ -53,4 +59,11 @@ def read(data):
     with suppress(ProfgenError):
         take_census("input", data[:HEAD_SIZE], io.BytesIO(data[HEAD_SIZE:]))
     assert scanned(data, Options(), 1) == scanned(data, Options(), 2)
+    if b":0x" in data:
+        renamed = Options(filter_build_id="aabbccdd")
+        assert scanned(data, renamed, 1) == scanned(data, renamed, 2)
     scanned(data, Options(kernel=True, mapping_name="app", allow_mismatch=True), 1)
+    with suppress(ProfgenError), patch.multiple(chunks, SHARED_CHUNK_SIZE=701, MIN_SHARED_SIZE=0):
+        head, rest = data[:16], io.BytesIO(data[16:])
+        pace = chunks.Pace(2 if len(data) < 1 << 16 else 1)
+        route_recording("input", head, rest, catalog(), Options(pid=PID), pace)

@@ -119,7 +119,7 @@ def test_build_id_decides(tmp_path, place):
     assert profile_of(tmp_path, rebuilt, allow_mismatch=True) == expected("demo/lines")
 
 
-@pytest.mark.parametrize(("kind", "name"), [(1, "Intel PT"), (3, "Arm ETM"), (4, "Arm SPE")])
+@pytest.mark.parametrize(("kind", "name"), [(1, "Intel PT"), (3, "Arm ETM")])
 def test_undecoded_hardware_trace(tmp_path, kind, name):
     trace = [record(70, words(kind)), record(71, words(16, 0, 0, 0, 0)) + bytes(16)]
     content = perf_data(maps_and_samples()[0] + trace, [Event(fields=data.IP | data.TID)])

@@ -1,1 +1,1 @@
-"""Estimates ranges and calls from samples without branches."""
+"""Estimates ranges and calls from samples that have no branches, or only one."""

@@ -27,10 +27,12 @@ class Blocks:
     share a name. Only a cold part belongs to another range.
     """
 
-    def __init__(self, binary: Binary, owners: Indices) -> None:
+    def __init__(self, binary: Binary, owners: Indices, leaders: U64 | None = None) -> None:
+        """A block also starts at each of the `leaders`."""
         functions = binary.functions
         self.addresses, _, self.kinds = binary.code.instructions(*functions.ranges_of(owners))
         self.targets = binary.code.direct_targets(self.addresses)
+        self.is_patched = np.bool_(binary.layout.preferred_base >= 2**63)  # as the kernel is
         ranges = functions.range_at(self.addresses)
         is_cold = np.zeros(len(functions.starts) + 1, np.bool_)
         is_cold[list(filter(PieceNames(binary).is_cold, set(ranges.tolist())))] = True
@@ -47,6 +49,8 @@ class Blocks:
         is_first = np.diff(ranges, prepend=-2) != 0
         is_first[1:] |= np.isin(self.kinds[:-1], (*NEVER_FALL_THROUGH, Kind.CONDITIONAL))
         is_first[self.jumps_to[self.jumps_to >= 0]] = True
+        if leaders is not None:
+            is_first |= np.isin(self.addresses, leaders)
         self.firsts = np.flatnonzero(is_first)
         self.lasts = np.append(self.firsts[1:], len(is_first)) - 1
         self.block_of = np.cumsum(is_first) - 1
@@ -54,6 +58,8 @@ class Blocks:
         has_next = np.diff(ranges[self.firsts], append=-2) == 0
         falls = np.flatnonzero(has_next & ~np.isin(self.kinds[self.lasts], NEVER_FALL_THROUGH))
         jumps = np.flatnonzero(self.jumps_to[self.lasts] >= 0)
+        self.falls = falls
+        """The blocks that may run on into the next."""
         self.edge_sources = np.append(falls, jumps)
         self.edge_targets = np.append(falls + 1, self.block_of[self.jumps_to[self.lasts[jumps]]])
         self.has_way_in = self.is_entry[self.firsts]
@@ -74,7 +80,7 @@ class Blocks:
         lengths = self.lasts - self.firsts + 1
         seen = np.add.reduceat(samples, self.firsts)
         unseen = np.where(self.has_way_in, UNSEEN_SAMPLES, NEGLIGIBLE)
-        rates = _balanced((seen + unseen) / lengths, lengths, *self._junctions())
+        rates = balanced((seen + unseen) / lengths, lengths, *self._junctions())
         return np.where((seen > 0) | (rates * lengths > FAINTEST), rates, 0)
 
     def _junctions(self) -> tuple[Indices, Indices]:
@@ -106,9 +112,9 @@ def _components(ones: Indices, others: Indices) -> Indices:
     return labels
 
 
-def _balanced(rates: Rates, lengths: Indices, starts: Indices, ends: Indices) -> Rates:
+def balanced(rates: Rates, lengths: Indices | Rates, starts: Indices, ends: Indices) -> Rates:
     """Matrix balancing, in which a long block gives way less than a short one."""
-    balanced = rates.copy()
+    result = rates.copy()
     links = np.flatnonzero(starts != ends)
     junctions, numbers = np.unique([starts[links], ends[links]], return_inverse=True)
     starts, ends = numbers.reshape(2, -1)
@@ -123,5 +129,5 @@ def _balanced(rates: Rates, lengths: Indices, starts: Indices, ends: Indices) ->
         # Half a Newton step, since the junction at a block's other end moves too.
         pressure = np.clip(np.log(inflow / outflow), -1, 1) / slack / 2
         flows = flows * np.exp(np.clip((pressure[starts] - pressure[ends]) * give, -1, 1))
-    balanced[links] = flows
-    return balanced
+    result[links] = flows
+    return result

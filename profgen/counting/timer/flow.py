@@ -35,30 +35,30 @@ def estimate_flow(counters: Counters, binary: Binary) -> Counters:
         branches = branches.plus(_indirect_calls(counters, binary, blocks, rates))
     return replace(
         counters,
-        ranges=counters.ranges.plus(_ranges(blocks, rates)),
-        branches=counters.branches.plus(_matched_to_entries(branches, blocks, rates)),
+        ranges=counters.ranges.plus(ranges_of(blocks, rates)),
+        branches=counters.branches.plus(matched_to_entries(branches, blocks, rates)),
         hits=Pairs.empty(),
     )
 
 
-def _pairs(firsts: U64, seconds: U64, counts: Rates) -> Pairs:
+def flat_pairs(firsts: U64, seconds: U64, counts: Rates) -> Pairs:
     pairs = Pairs.of(np.full(len(firsts), NO_STACK), firsts, seconds, np.rint(counts))
     return pairs.where(pairs.counts > 0)
 
 
-def _ranges(blocks: Blocks, rates: Rates) -> Pairs:
+def ranges_of(blocks: Blocks, rates: Rates) -> Pairs:
     """Like any range, each ends at a call at the latest."""
     is_last = blocks.kinds == Kind.CALL
     is_last[blocks.lasts] = True
     firsts, lasts = np.flatnonzero(np.roll(is_last, 1)), np.flatnonzero(is_last)
-    return _pairs(blocks.addresses[firsts], blocks.addresses[lasts], SCALE * rates[firsts])
+    return flat_pairs(blocks.addresses[firsts], blocks.addresses[lasts], SCALE * rates[firsts])
 
 
 def _direct_calls(blocks: Blocks, rates: Rates) -> Pairs:
     """Tail calls are calls too. A conditional one is taken as often as not."""
     sites = np.flatnonzero((blocks.targets > 0) & (blocks.jumps_to < 0))
     shares = np.where(blocks.kinds[sites] == Kind.CONDITIONAL, 0.5, 1)
-    return _pairs(blocks.addresses[sites], blocks.targets[sites], SCALE * rates[sites] * shares)
+    return flat_pairs(blocks.addresses[sites], blocks.targets[sites], SCALE * rates[sites] * shares)
 
 
 def _indirect_calls(counters: Counters, binary: Binary, blocks: Blocks, rates: Rates) -> Pairs:
@@ -70,13 +70,13 @@ def _indirect_calls(counters: Counters, binary: Binary, blocks: Blocks, rates: R
     ]
     table = np.array(found, [("site", np.intp), ("function", np.intp), ("share", np.float64)])
     sites, entries = table["site"], binary.functions.starts[table["function"]]
-    return _pairs(blocks.addresses[sites], entries, SCALE * rates[sites] * table["share"])
+    return flat_pairs(blocks.addresses[sites], entries, SCALE * rates[sites] * table["share"])
 
 
-def _matched_to_entries(calls: Pairs, blocks: Blocks, rates: Rates) -> Pairs:
+def matched_to_entries(calls: Pairs, blocks: Blocks, rates: Rates) -> Pairs:
     """Adds calls from outside where too few were found: compilers scale a function by its head."""
     callees = blocks.index_of(calls.seconds)
     found = np.bincount(callees[callees >= 0], calls.counts[callees >= 0], len(rates))
     missing = np.maximum(SCALE * rates - found, 0)[blocks.is_entry]
     entries = blocks.addresses[blocks.is_entry]
-    return calls.plus(_pairs(np.full(len(entries), EXTERNAL, np.uint64), entries, missing))
+    return calls.plus(flat_pairs(np.full(len(entries), EXTERNAL, np.uint64), entries, missing))

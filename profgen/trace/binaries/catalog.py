@@ -17,15 +17,22 @@ from profgen.base.inputs import expand_inputs
 from profgen.base.used_files import protect
 from profgen.options import Options, flag_of
 from profgen.trace.binaries.opening import open_binary
-from profgen.trace.mappings.matching import KERNEL_PATH, BinaryMatcher, comparable_id, plain_path
+from profgen.trace.mappings.matching import (
+    KERNEL_PATH,
+    BinaryMatcher,
+    comparable_id,
+    file_name,
+    plain_path,
+)
 from profgen.trace.target import Target
 from symbolizer.binary import Binary, MissingDebugInfo
 from symbolizer.elf.identity import Identity, identify
+from symbolizer.elf.layout import MODULE_NAME
 
 Opened = Target | str
 """A binary's target, or why it cannot be used."""
 
-_FOR_ONE_BINARY = ("debug_binary", "dwp", "mapping_name")
+_FOR_ONE_BINARY = ("debug_binary", "dwp", "mapping_name", "filter_build_id")
 
 _opening = threading.Lock()
 
@@ -40,7 +47,8 @@ class Entry(NamedTuple):
 
     @property
     def is_kernel(self) -> bool:
-        return self.identity.is_kernel or os.path.basename(self.path).startswith("vmlinu")
+        has_name = os.path.basename(self.path).startswith("vmlinu")
+        return (self.identity.is_kernel or has_name) and not self.identity.is_relocatable
 
 
 class NotSent(Exception):
@@ -83,7 +91,7 @@ class Catalog:
             self._by_id[comparable_id(entry.identity.build_id)] = number
             paths = [os.path.abspath(path) for path in (entry.path, *entry.copies)]
             for path in {*paths, *map(os.path.realpath, paths), *[KERNEL_PATH] * entry.is_kernel}:
-                self._by_name.setdefault(os.path.basename(path), []).append((number, path))
+                self._by_name.setdefault(file_name(path), []).append((number, path))
         self._by_id.pop("", None)
         self._candidates: dict[tuple[str, str], list[int]] = {}
         self._targets: dict[int, Opened] = {}
@@ -110,7 +118,7 @@ class Catalog:
         if (number := self._by_id.get(comparable_id(build_id))) is not None:
             return [number]
         path = plain_path(path)
-        namesakes = self._by_name.get(os.path.basename(path), [])
+        namesakes = self._by_name.get(file_name(path), [])
         scores = [_common_ending(path, own) for _, own in namesakes]
         best = sorted({n for (n, _), s in zip(namesakes, scores, strict=True) if s == max(scores)})
         if comparable_id(build_id):  # none has it, so those with another are all just as wrong
@@ -171,23 +179,26 @@ class Catalog:
 
 
 def _common_ending(one: str, other: str) -> int:
-    """How many of their last components two paths share."""
-    return len(list(takewhile(bool, map(eq, reversed(one.split("/")), reversed(other.split("/"))))))
+    """How many of their innermost folders two paths share."""
+    return len(list(takewhile(bool, map(eq, *(path.split("/")[-2::-1] for path in (one, other))))))
 
 
 def _entries(files: dict[str, bool]) -> tuple[list[Entry], dict[str, str]]:
     """The binaries among the files, and the files with debug info by build ID."""
     builds: defaultdict[str, list[Entry]] = defaultdict(list)
     debug_files: dict[str, str] = {}
+    identities = {path: identify(path) if os.path.isfile(path) else None for path in files}
+    plain = {file_name(path) for path, found in identities.items() if found and found.has_code}
     for path, is_named in files.items():
-        identity = identify(path) if os.path.isfile(path) else None
-        if identity is None and not is_named:
+        identity, is_module = identities[path], bool(MODULE_NAME.fullmatch(os.path.basename(path)))
+        # A packed module goes by its name alone, and gives way to one that is not packed.
+        if identity is None and (file_name(path) in plain if is_module else not is_named):
             continue
         protect(path)
         identity = identity or Identity()
         if identity.has_dwarf and identity.build_id:
             debug_files.setdefault(identity.build_id, path)
-        if is_named or not identity.is_relocatable:
+        if is_named or is_module or not identity.is_relocatable:
             key = identity.build_id or os.path.realpath(path)
             builds[key].append(Entry(path, identity, is_named))
     entries = []

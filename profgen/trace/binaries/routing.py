@@ -14,7 +14,7 @@ from profgen.trace.binaries.router import Ledger, Router
 from profgen.trace.census import UNKNOWN
 from profgen.trace.counters import Counters
 from profgen.trace.events import NO_BINARY, UNNAMED, CountersByBinary, CountersByEvent, is_wanted
-from profgen.trace.mappings.changes import Change, Mapping, Region
+from profgen.trace.mappings.changes import KERNEL_PROCESS, Change, Mapping, Region
 from profgen.trace.mappings.matching import plain_path
 from profgen.trace.mismatch import Mismatch, check_recording, check_samples, no_mappings
 from profgen.trace.scan import Scan, event_name
@@ -43,7 +43,7 @@ class RoutingSink(Sink):
         self._files: set[tuple[str, str]] = set()  # all that have been mapped as code
 
     def apply(self, change: Change) -> None:
-        is_first = not self.processes.code_regions
+        is_first = not self.processes.has_mappings
         super().apply(change)
         if isinstance(change, Mapping) and change.region.is_code:
             region = change.region
@@ -53,6 +53,8 @@ class RoutingSink(Sink):
             self._router.forget(0, 0)
 
     def place(self, batch: Batch) -> None:
+        if self._options.leading_ip_only:
+            batch.keep_only_addresses()
         for number, part in self._router.split(batch).items():
             if scan := self._scans[number]:
                 scan.place(part)
@@ -81,7 +83,11 @@ class RoutingSink(Sink):
         return self.processes.process_for(task, is_process or task == chosen) in (None, chosen)
 
     def route_on(self, page: int) -> Route:
-        regions = {found[2] for found in self.processes.code_between(page, page + PAGE_SIZE)}
+        found = list(self.processes.code_between(page, page + PAGE_SIZE))
+        regions = {region for process, _, region in found if process != KERNEL_PROCESS}
+        if of_kernel := [region for process, _, region in found if process == KERNEL_PROCESS]:
+            nearest = max(region.start for region in of_kernel)  # see `BinaryMap._displace`
+            regions |= {region for region in of_kernel if region.start == nearest}
         files = {self._file(each) for each in regions if not each.is_anonymous}
         numbers = [file for file in files if isinstance(file, int)]
         if len(files) < len(regions) or not regions:

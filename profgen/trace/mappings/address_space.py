@@ -54,6 +54,8 @@ class Processes:
     def __init__(self) -> None:
         self.changes: list[Change] = []
         self.code_regions: set[Region] = set()  # all that any process had
+        self.has_mappings = False  # of code, and not made up
+        self.has_build_id_addresses = False
         self.process_of: dict[int, int] = {}  # each thread's, and each process's own
         self.everyone = AddressSpace()  # the regions of all processes
         self._spaces: dict[int, list[AddressSpace]] = {}
@@ -77,6 +79,8 @@ class Processes:
                 self.everyone.add(self.epoch, region)
                 if region.is_code:
                     self.code_regions.add(region)
+                    self.has_mappings |= region.bias is None
+                    self.has_build_id_addresses |= region.bias is not None
                     self._unindexed.append((change.process, spaces[-1], region))
             case Fork(parent=parent, is_new_process=True):
                 spaces.append(AddressSpace(self.epoch, self.space_of(parent, self.epoch)))

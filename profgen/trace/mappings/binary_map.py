@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from profgen.trace.mappings.address_space import Processes
-from profgen.trace.mappings.changes import Fork, Mapping, Region
+from profgen.trace.mappings.changes import KERNEL_PROCESS, Fork, Mapping, Region
 from profgen.trace.mappings.matching import BinaryMatcher, plain_path
 from profgen.trace.mappings.range_map import RangeMap
 from symbolizer.elf.layout import PAGE_SIZE
@@ -101,7 +101,7 @@ class BinaryMap:
         """Whether any task may have the binary there, with or without a mapping of its file."""
         self.catch_up()
         end = page + PAGE_SIZE
-        if not self.processes.code_regions:
+        if not (self.processes.has_mappings or self._mapped_at or self.matcher.is_library):
             return self._overlaps(0, page, end)
         windows = (self._windows, self._guessed_windows)
         return any(True for each in windows for _ in each.overlapping(page, end))
@@ -150,8 +150,9 @@ class BinaryMap:
     def _inheritable(self, pid: int | None, page: int) -> list[Candidate]:
         """The biases of all processes, for a task that may be the thread or child of any."""
         if not self._mapped_at:  # as llvm-profgen does, assume the address that it was linked for
-            possible = self._overlaps(0, page, page + PAGE_SIZE) and not self.matcher.is_kernel
-            return [Candidate(0)] if possible and not self._rivals(0) else []
+            possible = self._overlaps(0, page, page + PAGE_SIZE) and self.matcher.may_be_unmapped
+            as_linked = Candidate(0, is_guess=self.matcher.is_library)  # see `Scan.results`
+            return [as_linked] if possible and not self._rivals(0) else []
         chosen = self._chosen if pid is None and not self.matcher.is_kernel else None
         found = []
         for bias in self._windows.overlapping(page, page + PAGE_SIZE):
@@ -183,8 +184,10 @@ class BinaryMap:
     def _displace(self, pid: int, region: Region) -> None:
         """perf records no munmap: a file is known to be gone only when another takes its place."""
         biases, may_have_copy = self._holding(pid)
+        # A module's size is that of its code and its data, though the two lie apart.
+        end = region.start + (1 if pid == KERNEL_PROCESS else region.size)
         for bias in biases:
-            if self._overlaps(bias, region.start, region.start + region.size):
+            if self._overlaps(bias, region.start, end):
                 biases = tuple(other for other in biases if other != bias)
                 self._place(pid, _Holding(biases, may_have_copy))
 

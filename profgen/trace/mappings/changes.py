@@ -26,6 +26,7 @@ class Region(NamedTuple):
     path: str
     protection: str  # such as "r-xp"
     build_id: str = ""
+    bias: int | None = None  # only of a made-up region; see `mapping_for_build_id`
 
     @property
     def is_code(self) -> bool:
@@ -70,6 +71,12 @@ class Rename(NamedTuple):
 
 
 Change = Mapping | Fork | Rename
+
+
+def mapping_for_build_id(build_id: str, bias: int) -> Mapping:
+    """Stands for all addresses that a trace gives with this build ID, the kernel's too."""
+    region = Region(bias - 2**47, 2**48, 0, f"[build ID {build_id}]", "x", build_id, bias)
+    return Mapping(KERNEL_PROCESS, 0, region)
 
 
 _TASK = r"(-?\d{1,10})"

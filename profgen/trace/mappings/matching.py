@@ -8,17 +8,26 @@ from collections.abc import Callable
 
 from profgen.options import Options
 from profgen.trace.mappings.changes import HUGE_PAGE_SIZE, Region
-from symbolizer.elf.layout import PAGE_SIZE, Layout, page_of
+from symbolizer.elf.layout import MODULE_NAME, PAGE_SIZE, Layout, page_of
 
 RECORDED_ID_DIGITS = 40  # perf cuts longer build IDs, and old versions pad shorter ones
 KERNEL_PATH = "[kernel.kallsyms]"
 
 _KERNEL = re.compile(r"\[kernel\.kallsyms\](_text|_stext)?")
+_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")
 
 
 def plain_path(path: str) -> str:
     """The path as perf names the file elsewhere."""
     return KERNEL_PATH if _KERNEL.fullmatch(path) else path.removesuffix(" (deleted)")
+
+
+def file_name(path: str) -> str:
+    """The last part of a path. A module's is the same if it is packed, or given as `[name]`."""
+    name = os.path.basename(path)
+    if found := MODULE_NAME.fullmatch(name) or re.fullmatch(r"\[([\w-]+)\]", path):
+        return found[1].replace("-", "_") + ".ko"
+    return name
 
 
 def comparable_id(build_id: str) -> str:
@@ -42,7 +51,10 @@ class BinaryMatcher:
         self.layout = layout
         self.options = options
         self.other_builds: dict[str, str] = {}  # build IDs of files with the binary's name
-        self.is_kernel = options.kernel
+        self.build_id = (options.filter_build_id or layout.build_id).lower()
+        self.is_kernel = options.kernel or layout.is_module
+        self.is_library = layout.position_independent and bool(_LIBRARY.search(real_path))
+        self.may_be_unmapped = not (self.is_kernel or options.filter_build_id)
         self._real_path, self._is_meant = real_path, is_meant
         self._known: dict[tuple[str, str], bool] = {}
 
@@ -56,6 +68,10 @@ class BinaryMatcher:
         """What the region adds to the binary's addresses; None if it is not the binary's code."""
         if not self.is_binary(region.path, region.build_id):
             return None
+        if region.bias is not None:
+            return region.bias
+        if self.layout.is_module:
+            return (region.start - self.layout.preferred_base) % 2**64
         if kernel := _KERNEL.fullmatch(region.path):
             # perf puts the address of the named symbol where a file offset would be.
             anchor = self.layout.kernel_anchors.get(
@@ -108,7 +124,7 @@ class BinaryMatcher:
 
     def _matches(self, path: str, build_id: str) -> bool:
         named = self._is_meant(path, build_id) if self._is_meant else self._has_name(path)
-        recorded, own = comparable_id(build_id), comparable_id(self.layout.build_id)
+        recorded, own = comparable_id(build_id), comparable_id(self.build_id)
         if not (recorded and own):
             return named
         if recorded == own:
@@ -121,8 +137,8 @@ class BinaryMatcher:
         name = os.path.basename(path)
         if self.options.mapping_name is not None:
             return plain_path(os.fspath(self.options.mapping_name)) in (path, name)
-        if self.options.kernel:
+        if self.is_kernel and not self.layout.is_module:
             return path == KERNEL_PATH
-        if name in (os.path.basename(self.layout.path), os.path.basename(self._real_path)):
+        if file_name(path) in (file_name(self.layout.path), file_name(self._real_path)):
             return True
         return os.path.islink(path) and os.path.realpath(path) == self._real_path

@@ -7,7 +7,10 @@ from libc.string cimport memcpy
 
 from profgen.base.containers cimport HashMap, Vector, append, append_zeroed, insert, lookup, reserve
 from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip, skip_array
-from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, Sample, branches_of, frames_of
+from profgen.trace.batch cimport (
+    UNKNOWN, Batch, Branch, Frame, Sample, branches_of, frames_of, mark_not_taken,
+)
+from profgen.trace.perf_data.epochs cimport Epochs
 
 from profgen.base.errors import DamagedFile
 
@@ -39,6 +42,8 @@ cdef enum:
     BRANCH_ENTRY_SIZE = 24
     SPECULATION = 3 << 24
     WRONG_PATH = 1 << 24
+
+cdef uint64_t NOT_TAKEN = 1ULL << 33  # another of those flags, which only SPE sets
 
 # Words of a call stack that are no addresses. A cookie follows the second.
 cdef uint64_t FIRST_CONTEXT_MARKER = <uint64_t>-4095
@@ -80,12 +85,10 @@ cdef class DataParser:
     cdef Batch batch
     cdef Vector formats
     cdef HashMap format_of_id
-    cdef const uint64_t[::1] change_times, change_ranks
-    cdef bint timed
-    cdef uint64_t epoch
+    cdef Epochs epochs
     cdef uint8_t[128] wanted
     cdef uint64_t cookie  # of the current sample, if `has_cookie`
-    cdef bint has_cookie
+    cdef bint has_cookie, is_not_taken
     cdef dict waiting  # by cookie, the samples that lack their stack
     cdef dict stacks, older_stacks  # by cookie, those of this round and of the one before
     cdef readonly uint64_t samples, orphans
@@ -96,12 +99,11 @@ cdef class DataParser:
         self.formats, self.format_of_id = Vector(sizeof(SampleFormat)), HashMap()
         self.waiting, self.stacks, self.older_stacks = {}, {}, {}
 
-    def describe(self, events, names, change_times, change_ranks, bint timed):
-        """The changes to address spaces are sorted by time, then by the samples before them."""
+    def describe(self, events, names, Epochs epochs not None):
         cdef SampleFormat* format
-        if not events or len(change_times) != len(change_ranks):
+        if not events:
             raise DamagedFile("no event is described")
-        self.change_times, self.change_ranks, self.timed = change_times, change_ranks, timed
+        self.epochs = epochs
         for event in events:
             format = <SampleFormat*>append(self.formats)
             format.fields, format.read_format = event.fields, event.read_format
@@ -179,7 +181,7 @@ cdef class DataParser:
         if fields & READ:
             self.skip_counter_values(record, format.read_format)
         sample.first_frame, sample.first_branch = self.batch.frames.size, self.batch.branches.size
-        self.has_cookie = False
+        self.has_cookie = self.is_not_taken = False
         if fields & CALLCHAIN and format.use_stack:
             self.read_frames(record)
         elif fields & CALLCHAIN:
@@ -190,12 +192,14 @@ cdef class DataParser:
             self.read_branches(record, format.has_branch_index)
 
         sample.task_is_process = True
-        sample.epoch = self.epoch_at(time if self.timed else 0)
+        sample.epoch = self.epochs.at(time, self.samples)
         sample.event = format.event
         sample.weight = 1
         sample.frames_may_be_offsets = False
         sample.frame_count = self.batch.frames.size - sample.first_frame
         sample.branch_count = self.batch.branches.size - sample.first_branch
+        if self.is_not_taken and sample.branch_count:
+            mark_not_taken(self.batch)
         return self.join_or_hold(sample) if self.has_cookie else 0
 
     cdef int skip_counter_values(self, Cursor* record, uint64_t read_format) except -1 nogil:
@@ -217,6 +221,7 @@ cdef class DataParser:
     cdef int read_branches(self, Cursor* record, bint has_index) except -1 nogil:
         """Leaves out the branches that were only speculated, which AMD's LbrExtV2 reports too."""
         cdef uint64_t count = read_uint(record, 8), size = self.batch.branches.size, flags
+        cdef uint64_t seen = 0
         skip(record, 8 if has_index else 0)
         cdef const uint8_t* entry = record.data + record.position
         skip_array(record, count, BRANCH_ENTRY_SIZE)
@@ -225,9 +230,11 @@ cdef class DataParser:
         while entry < end:
             memcpy(branches + size, entry, sizeof(Branch))
             memcpy(&flags, entry + sizeof(Branch), 8)
+            seen |= flags
             size += flags & SPECULATION != WRONG_PATH
             entry += BRANCH_ENTRY_SIZE
         self.batch.branches.size = size
+        self.is_not_taken = count <= 2 and seen & NOT_TAKEN != 0
         return 0
 
     cdef int join_or_hold(self, Sample* sample) except -1 with gil:
@@ -270,24 +277,3 @@ cdef class DataParser:
     cdef int end_round(self) except -1 with gil:
         self.stacks, self.older_stacks = {}, self.stacks
         return 0
-
-    cdef inline bint precedes(self, uint64_t change, uint64_t time) noexcept nogil:
-        if self.change_times[change] != time:
-            return self.change_times[change] < time
-        return self.change_ranks[change] <= self.samples
-
-    cdef uint64_t epoch_at(self, uint64_t time) noexcept nogil:
-        """How many changes precede the current sample: usually as many as the last one."""
-        cdef uint64_t low = 0, high = self.change_times.shape[0], middle
-        if self.epoch and self.precedes(self.epoch - 1, time):
-            low = self.epoch
-        if self.epoch < high and not self.precedes(self.epoch, time):
-            high = self.epoch
-        while low < high:
-            middle = (low + high) // 2
-            if self.precedes(middle, time):
-                low = middle + 1
-            else:
-                high = middle
-        self.epoch = low
-        return low

@@ -17,22 +17,26 @@ from profgen.trace.chunks import Pace, Stages, read_chunks
 from profgen.trace.mappings.changes import Change, Fork, Mapping, Region, Rename
 from profgen.trace.mappings.matching import plain_path
 from profgen.trace.perf_data import header as data_header
+from profgen.trace.perf_data.epochs import Epochs
 from profgen.trace.perf_data.header import DataHeader, PerfEvent, c_string, unpack
 from profgen.trace.perf_data.parser import DataParser
 from profgen.trace.perf_data.records import CONTAINERS, RecordStream
+from profgen.trace.perf_data.spe import SpeDecoder
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Outcome, Tally, WarningKind
 
 MMAP, LOST, COMM, FORK, MMAP2 = 1, 2, 3, 7, 10
-ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, FEATURE = 64, 67, 70, 78, 80
+ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, TIME_CONV, FEATURE = 64, 67, 70, 78, 79, 80
 _CHANGES = (MMAP, MMAP2, COMM, FORK)
-_DESCRIPTIVE = (LOST, ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, FEATURE)
+_DESCRIPTIVE = (LOST, ATTRIBUTE, BUILD_ID, AUXTRACE_INFO, EVENT_UPDATE, TIME_CONV, FEATURE)
 
 _MISC_VARIANT = 1 << 13  # a data mapping, a rename by exec, a fork that perf made up
 _MISC_BUILD_ID = 1 << 14
 _UPDATE_NAME = 2
 
-_HARDWARE_TRACES = {1: "Intel PT", 2: "Intel BTS", 3: "Arm ETM", 4: "Arm SPE"}
+_HARDWARE_TRACES = {1: "Intel PT", 2: "Intel BTS", 3: "Arm ETM"}
+_SPE = 4
+SPE_EVENT = b"branch"  # as perf calls the samples that it makes of the same data
 
 MAX_BATCH_SIZE = 1 << 22  # in bytes; only compressed records can make one larger
 
@@ -71,7 +75,8 @@ class _Survey(Stages):
         self.tally = Tally()
         self._name = name
         self._event_of_id = {n: event for event in header.events for n in event.identifiers}
-        self._hardware_trace = 0
+        self.hardware_trace = 0
+        self.clock: tuple[int, ...] = (0,) * 5  # see SpeDecoder
         self._parser = DataParser(_CHANGES + _DESCRIPTIVE + CONTAINERS)
         self._records = RecordStream(self._parser, header.data_start)
         self._no_samples = Batch()
@@ -105,7 +110,10 @@ class _Survey(Stages):
         elif kind == FEATURE:
             self.header.add_feature(unpack("<8xQ", record)[0], record[16:])
         elif kind == AUXTRACE_INFO:
-            (self._hardware_trace,) = unpack("<8xI", record)
+            (self.hardware_trace,) = unpack("<8xI", record)
+        elif kind == TIME_CONV:
+            *clock, cycles, mask, is_short = unpack("<8x5QxB", record.ljust(56, b"\0"))
+            self.clock = (*clock, cycles, mask * bool(is_short))
         elif kind == EVENT_UPDATE:
             what, identifier = unpack("<8xQQ", record)
             if what == _UPDATE_NAME and identifier in self._event_of_id:
@@ -126,9 +134,9 @@ class _Survey(Stages):
         has_branches = any(event.has_branches for event in events)
         if self.header.is_one_of_many:
             problem = "is one file of a --threads folder; join it: `perf inject -i DIR -o - >FILE`"
-        elif self._hardware_trace in _HARDWARE_TRACES and not has_branches:
+        elif self.hardware_trace in _HARDWARE_TRACES and not has_branches:
             problem = (
-                f"holds undecoded {_HARDWARE_TRACES[self._hardware_trace]} data; decode it with "
+                f"holds undecoded {_HARDWARE_TRACES[self.hardware_trace]} data; decode it with "
                 "`perf inject --itrace=i100000il64 --strip -i perf.data -o decoded.data`"
             )
         elif any(event.has_filtered_branches for event in events) and not has_branches:
@@ -169,13 +177,20 @@ def _read_samples(name: str, file: BinaryIO, survey: _Survey, sink: Sink, pace: 
         sink.apply(change)
     times, ranks = (np.array([each[i] for each in changes], np.uint64) for i in (0, 1))
     parser = DataParser(CONTAINERS)
-    parser.describe(header.events, sink.events, times, ranks, timed)
-    records = RecordStream(parser, header.data_start)
+    epochs, spe = Epochs(times, ranks, timed), None
+    parser.describe(header.events, sink.events, epochs)
+    if survey.hardware_trace == _SPE and not any(event.has_branches for event in header.events):
+        spe = SpeDecoder(epochs, sink.events.number(SPE_EVENT), survey.clock)
+    records = RecordStream(parser, header.data_start, spe)
     own = _SampleStages(records, sink)
     _make_pass(file, header, records, own, lambda: _SampleStages(records, sink), pace)
     parser.finish(own.batch)
     sink.place(own.batch)
     own.finish()
+    if spe and not spe.branches and not parser.samples:
+        raise ProfgenError(
+            f"{name}: its Arm SPE data has no branches; record with `-e arm_spe/branch_filter=1/`"
+        )
 
     tally.outcomes["", Outcome.DAMAGED] += parser.orphans
     tally.warn(WarningKind.CUT, name, header.is_unfinished or records.ends_inside_record)

@@ -9,6 +9,7 @@ from profgen.base.errors import DamagedFile
 from profgen.trace.batch import Batch
 from profgen.trace.perf_data.header import unpack
 from profgen.trace.perf_data.parser import DataParser
+from profgen.trace.perf_data.spe import SpeDecoder
 
 INFLATED_SIZE = 1 << 18  # of a piece of compressed data
 HEADER_SIZE = 8
@@ -25,8 +26,9 @@ Record = tuple[int, bytes]  # the type, and all the bytes
 class _Splitter:
     """Holds the part of a record that one piece of data ends in until the next piece comes."""
 
-    def __init__(self, parser: DataParser) -> None:
-        self._parser = parser
+    def __init__(self, parser: DataParser, spe: SpeDecoder | None) -> None:
+        self._parser, self._spe = parser, spe
+        self._is_trace = False  # whether the payload is the hardware's
         self._stump = b""
         self._to_skip = 0  # of a payload
 
@@ -44,6 +46,7 @@ class _Splitter:
 
     def _walk(self, data: memoryview, batch: Batch) -> Iterator[Record]:
         position = self._to_skip
+        self._decode(data[:position], batch)
         while position < len(data):
             position = self._parser.walk(data, position, batch)
             size = _size(data[position : position + HEADER_SIZE])
@@ -53,9 +56,17 @@ class _Splitter:
             (kind,) = unpack("<I", record)
             position += size
             if kind in _PAYLOAD_SIZES:
-                position += unpack(_PAYLOAD_SIZES[kind], record)[0]
+                start, position = position, position + unpack(_PAYLOAD_SIZES[kind], record)[0]
+                self._is_trace = kind == AUXTRACE
+                if self._spe and self._is_trace:
+                    self._spe.start(*unpack("<36xi", record))
+                self._decode(data[start:position], batch)
             yield kind, record
         self._stump, self._to_skip = bytes(data[position:]), max(position - len(data), 0)
+
+    def _decode(self, payload: memoryview, batch: Batch) -> None:
+        if payload and self._spe and self._is_trace:
+            self._spe.decode(payload, batch)
 
 
 def _size(record: bytes | memoryview) -> int:
@@ -71,9 +82,9 @@ def _size(record: bytes | memoryview) -> int:
 class RecordStream:
     """One pass over the records. The parser takes most, and leaves those that its caller wants."""
 
-    def __init__(self, parser: DataParser, position: int) -> None:
+    def __init__(self, parser: DataParser, position: int, spe: SpeDecoder | None = None) -> None:
         self.position = position  # of the chunk being read, for messages
-        self._outer, self._inner = _Splitter(parser), _Splitter(parser)
+        self._outer, self._inner = _Splitter(parser, spe), _Splitter(parser, spe)
         self._decompressor = zstd.ZstdDecompressor()
 
     @property

@@ -15,9 +15,15 @@ class ScriptParser:
     damaged_samples: int
     is_cut: bool
     # `on_record` gets each PERF_RECORD_ line, with the batch that holds the samples before it,
-    # and says whether it was a change. A parser without it can only look ahead.
+    # and says whether it was a change. `on_build_id` gets each new build ID with its bias, and
+    # that batch. A parser without the two can only look ahead.
     def __init__(
-        self, events: Names, files: Names, on_record: Callable[[bytes, Batch], bool] | None = None
+        self,
+        events: Names,
+        files: Names,
+        build_ids: Names,
+        on_record: Callable[[bytes, Batch], bool] | None = None,
+        on_build_id: Callable[[str, int, Batch], None] | None = None,
     ) -> None: ...
     def add_task(self, task: int) -> None: ...
     def feed(self, text: memoryview, batch: Batch) -> None: ...

@@ -13,10 +13,14 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memchr, memcmp, memcpy
 
 from profgen.base.containers cimport Vector, append, append_zeroed, reserve
-from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, NameCache, Sample
+from profgen.trace.batch cimport UNKNOWN, Batch, Branch, Frame, NameCache, Sample, mark_not_taken
+from profgen.trace.perf_script.build_ids cimport (
+    MAX_BUILD_IDS, MAX_GROWTH, bias_of_id, needs_rewriting, read_marked_address, skip_build_id,
+    write_hex,
+)
 from profgen.trace.perf_script.words cimport (
-    IP_WIDTH, MAX_TASKS, Columns, Text, find_text, is_blank, is_squashed, read_branch, read_columns,
-    read_plain_branches, resembles_branch, skip_blanks,
+    IP_WIDTH, MAX_TASKS, Columns, Text, find_text, is_blank, is_not_taken, is_squashed, read_address,
+    read_branch, read_columns, read_plain_branches, resembles_branch, skip_blanks,
 )
 
 from profgen.base.errors import DamagedFile
@@ -38,22 +42,24 @@ cdef class ScriptParser:
     Its end is only known from the next line, so these parts wait in the fields below.
     """
 
-    cdef NameCache events, files
-    cdef object on_record  # None in a parser that looks ahead
+    cdef NameCache events, files, build_ids
+    cdef object on_record, on_build_id  # None in a parser that looks ahead
     cdef Batch batch
     cdef Text limit  # the end of the lines being parsed
     cdef Vector stump  # the start of a line whose end is still to come
+    cdef Vector rewritten  # a line that had build IDs
     cdef int address_digits  # of the latest branch
     cdef bint gives_up  # looking ahead, it has met something that only the first parser may judge
     # What the changes so far have shown.
     cdef uint8_t[::1] tasks
     cdef uint64_t epoch
     cdef bint has_task_column
+    cdef uint64_t known_ids  # how many build IDs have been reported, each as a change
     # The waiting sample.
     cdef Vector frames
     cdef Columns header
     cdef int32_t header_event
-    cdef bint has_header, frames_tabbed
+    cdef bint has_header, frames_tabbed, has_count
     cdef bint ends_inlined  # whether the last frame is of an inlined function
     cdef int64_t lone_number  # the only waiting frame, read as the task that it may be
     cdef uint64_t weight, header_line
@@ -62,11 +68,12 @@ cdef class ScriptParser:
     cdef readonly uint64_t misspelled_lines, first_misspelled_line, samples, branch_samples
     cdef readonly bint is_cut
 
-    def __init__(self, events, files, on_record=None):
+    def __init__(self, events, files, build_ids, on_record=None, on_build_id=None):
+        self.build_ids, self.on_build_id = NameCache(build_ids), on_build_id
         self.events, self.files, self.on_record = NameCache(events), NameCache(files), on_record
         if on_record is not None:
             self.tasks = bytearray(MAX_TASKS // 8)
-        self.stump, self.frames = Vector(1), Vector(sizeof(Frame))
+        self.stump, self.rewritten, self.frames = Vector(1), Vector(1), Vector(sizeof(Frame))
         self.weight = 1
 
     def add_task(self, int64_t task):
@@ -108,8 +115,8 @@ cdef class ScriptParser:
             self.flush()
 
     def close(self):
-        """Lets go of `on_record`, which refers to this parser and to all that has been counted."""
-        self.on_record = self.batch = None
+        """Lets go of the callbacks, which refer to this parser and to all that has been counted."""
+        self.on_record = self.on_build_id = self.batch = None
 
     def look_ahead(self, ScriptParser first not None, const uint8_t[::1] text, Batch batch not None):
         """Parses whole, ordinary samples into an empty batch, and returns where they start and stop.
@@ -119,6 +126,7 @@ cdef class ScriptParser:
         if not text.shape[0]:
             return 0, 0
         self.tasks, self.epoch, self.has_task_column = first.tasks, first.epoch, first.has_task_column
+        self.known_ids = first.known_ids
         self.batch, self.gives_up, self.line, self.branch_samples = batch, False, 0, 0
         self.reset()
         cdef Text base = &text[0]
@@ -141,7 +149,7 @@ cdef class ScriptParser:
         return True
 
     cdef inline bint is_between_samples(self) noexcept nogil:
-        return self.weight == 1 and not (self.has_header or self.frames.size or self.frames_tabbed)
+        return not (self.has_count or self.has_header or self.frames.size or self.frames_tabbed)
 
     cdef Text parse_ordinary(self, Text at) except NULL nogil:
         """Returns the last place between two samples that it reaches, and keeps nothing later."""
@@ -184,10 +192,66 @@ cdef class ScriptParser:
         return 0
 
     cdef int parse_line(self, Text start, Text end, bint whole) except -1 nogil:
-        cdef Columns columns
         self.line += 1
         if end - start >= 3 and memcmp(start, b"\xef\xbb\xbf", 3) == 0:
             start += 3
+        # perf prints no build IDs, so only text without mappings or with counts is searched.
+        if not ((self.epoch == self.known_ids or self.has_count) and needs_rewriting(start, end)):
+            return self.parse_words(start, end, whole)
+        cdef Text limit = self.limit
+        end = self.rewrite(start, end, whole)
+        self.limit = end + 1
+        self.parse_words(<Text>self.rewritten.data, end, whole)
+        self.limit = limit
+        return 0
+
+    cdef Text rewrite(self, Text at, Text end, bint whole) except NULL nogil:
+        """Copies a line to `rewritten` as perf would print it, and returns its newline there."""
+        cdef uint8_t* out = <uint8_t*>reserve(self.rewritten, MAX_GROWTH * (end - at) + 2 * IP_WIDTH)
+        cdef uint64_t address
+        cdef int digits
+        cdef bint starts_word = True
+        cdef Text word = skip_blanks(at)
+        cdef Text stop = read_marked_address(word, end, &address)
+        if stop != NULL and (whole or stop < end):
+            out[0] = c"\t" if memchr(at, b"\t", word - at) != NULL else c" "
+            out, at = write_hex(out + 1, address + self.bias_before(word)), stop
+        while at < end:
+            word = skip_build_id(at) if starts_word else at
+            stop = read_address(word, &address, &digits) if word > at else NULL
+            if stop == NULL:
+                out[0], starts_word = at[0], is_blank(at[0]) or at[0] == b"/"
+                out, at = out + 1, at + 1
+            else:
+                memcpy(out, b"0x", 2)
+                out, at, starts_word = write_hex(out + 2, address + self.bias_before(at)), stop, False
+        out[0] = b"\n"
+        return out
+
+    cdef uint64_t bias_before(self, Text word) except 1 nogil:
+        """That of the build ID with which the word starts, or 0."""
+        cdef Text stop = skip_build_id(word)
+        if stop == word:
+            return 0
+        cdef uint64_t number = self.build_ids.number(word, stop - 1 - word)
+        if number >= self.known_ids:
+            self.report_ids(number)
+        return bias_of_id(number)
+
+    cdef int report_ids(self, uint64_t last) except -1 with gil:
+        """Parsers that look ahead give out numbers too, so there may be several new ones."""
+        self.gives_up = True
+        if last >= MAX_BUILD_IDS:
+            return self.refuse("there are more than 61,440 build IDs")
+        while self.on_build_id is not None and self.known_ids <= last:
+            build_id = self.build_ids.shared.names[self.known_ids]
+            self.on_build_id(build_id, bias_of_id(self.known_ids), self.batch)
+            self.epoch += 1
+            self.known_ids += 1
+        return 0
+
+    cdef int parse_words(self, Text start, Text end, bint whole) except -1 nogil:
+        cdef Columns columns
         cdef Text first = skip_blanks(start)
         if first == end:
             return self.flush()
@@ -248,7 +312,7 @@ cdef class ScriptParser:
             return self.set_header(columns)
         if columns.digits > MAX_COUNT_DIGITS:
             return self.refuse("a sample count has more than 14 digits")
-        self.weight = columns.number
+        self.weight, self.has_count = columns.number, True
         return 0
 
     cdef int set_header(self, Columns* columns) except -1 nogil:
@@ -342,6 +406,8 @@ cdef class ScriptParser:
         if count + squashed:
             self.branch_samples += 1
             self.deliver(self.frames.size, count)
+            if 0 < count <= 2 and is_not_taken(columns.branches, end):
+                mark_not_taken(self.batch)
         else:
             self.damaged_samples += self.weight
         self.reset()
@@ -386,7 +452,7 @@ cdef class ScriptParser:
         sample.ip = self.header.ip
         sample.epoch = self.epoch
         sample.weight = self.weight
-        sample.frames_may_be_offsets = True
+        sample.frames_may_be_offsets = not self.known_ids
         sample.first_frame, sample.frame_count = self.batch.frames.size, frame_count
         sample.first_branch = self.batch.branches.size - branch_count
         sample.branch_count = branch_count
@@ -394,12 +460,12 @@ cdef class ScriptParser:
         if frame_count:
             memcpy(frames + sample.first_frame, self.frames.data, frame_count * sizeof(Frame))
         self.samples += 1
-        self.weight = 1
+        self.weight, self.has_count = 1, False
         return 0
 
     cdef void reset(self) noexcept nogil:
         self.frames.size = 0
-        self.has_header = self.frames_tabbed = False
+        self.has_header = self.frames_tabbed = self.has_count = False
         self.weight = 1
 
     cdef int unreadable(self, uint64_t line) noexcept nogil:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import BinaryIO
 
 from profgen.base.errors import DamagedFile, ProfgenError
-from profgen.trace.batch import Batch
+from profgen.trace.batch import Batch, Names
 from profgen.trace.chunks import Pace, Stages, read_chunks
-from profgen.trace.mappings.changes import parse_change
+from profgen.trace.mappings.changes import mapping_for_build_id, parse_change
 from profgen.trace.perf_script.parser import ScriptParser
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Outcome, Tally, WarningKind
@@ -34,11 +34,16 @@ def read_script(name: str, head: bytes, stream: BinaryIO, sink: Sink, pace: Pace
             sink.apply(change)
         return change is not None
 
-    parser = ScriptParser(sink.events, sink.files, take_record)
-    own = _ScriptStages(parser, sink)
+    def take_build_id(build_id: str, bias: int, earlier_samples: Batch) -> None:
+        sink.place(earlier_samples)
+        sink.apply(mapping_for_build_id(build_id.lower(), bias))
+
+    build_ids = Names()
+    parser = ScriptParser(sink.events, sink.files, build_ids, take_record, take_build_id)
+    own = _ScriptStages(parser, sink, build_ids)
     try:
         own.in_order(memoryview(head))
-        read_chunks(stream, own, lambda: _ScriptStages(parser, sink), pace)
+        read_chunks(stream, own, lambda: _ScriptStages(parser, sink, build_ids), pace)
         own.end_text()
     except DamagedFile as damage:
         damage.path = f"{name}:{parser.line}"
@@ -57,8 +62,8 @@ def read_script(name: str, head: bytes, stream: BinaryIO, sink: Sink, pace: Pace
 class _ScriptStages(Stages):
     """A chunk's middle is parsed ahead of its turn. The first parser takes the two ends."""
 
-    def __init__(self, first: ScriptParser, sink: Sink) -> None:
-        self._first, self._ahead = first, ScriptParser(sink.events, sink.files)
+    def __init__(self, first: ScriptParser, sink: Sink, build_ids: Names) -> None:
+        self._first, self._ahead = first, ScriptParser(sink.events, sink.files, build_ids)
         self._sink, self._count = sink, sink.new_counter()
         self._ends, self._middle = Batch(), Batch()
         self._start = self._stop = 0  # of the middle

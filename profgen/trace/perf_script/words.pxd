@@ -160,6 +160,11 @@ cdef inline bint is_squashed(Text word, Text stop) noexcept nogil:
     return stop - word > 16 and memcmp(stop - 16, b"/SPEC_WRONG_PATH", 16) == 0
 
 
+cdef inline bint is_not_taken(Text branch, Text end) noexcept nogil:
+    """Whether the line's branch has the flag of one that fell through. Only SPE reports those."""
+    return find_text(branch, end, b"/PN/") != NULL or find_text(branch, end, b"/MN/") != NULL
+
+
 cdef inline bint are_branch_flags(Text at) noexcept nogil:
     """Whether the slash at `at` starts the likes of `/P/-/-/`."""
     if at[1] not in b"MP-":

@@ -21,6 +21,8 @@ class Results(TypedDict):
     stacked_counts: U64  # the range's context << 32 | the branch's context, leg, count
     contexts: list[U64]  # parent, call
     hits: U64  # context, address, count
+    singles: tuple[U64, U64, U64]  # source, target, count
+    single_ranges: tuple[U64, U64, U64]  # start, end, count
     outcomes: list[int]  # samples, in the order of Outcome
     stray_hits: int  # samples without branches, in the middle of an instruction
     callerless: int

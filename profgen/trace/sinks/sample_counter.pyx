@@ -13,7 +13,7 @@ from profgen.base.containers cimport (
     HashMap, Vector, add_count, append, append_zeroed, insert, lookup, reserve,
 )
 from profgen.trace.batch cimport (
-    FLAT, FRAME_EDGE, NO_ADDRESS, OUTSIDE, STACKED, TIMER, Batch, Branch, Frame, Sample,
+    FLAT, FRAME_EDGE, NO_ADDRESS, OUTSIDE, SINGLE, STACKED, TIMER, Batch, Branch, Frame, Sample,
     branches_of, frames_of, sample_at,
 )
 from profgen.trace.instruction_index cimport (
@@ -24,6 +24,7 @@ cdef enum:
     NO_STACK, EMPTY_CONTEXT  # the first two contexts, as in counters.py
 
 cdef enum:
+    NOT_TAKEN = 0  # as in counters.py
     FIRST_SLOT_BITS = 8
     SLOTS_PER_LEG = 4  # at least; a collision costs a mispredicted jump
     IS_INSIDE = 1  # the low bit of a slot: an end of the branch is an instruction
@@ -72,6 +73,13 @@ cdef inline bint is_leg(const Leg* leg, Branch branch, uint64_t next_source) noe
     )
 
 
+cdef inline bint is_single(const Sample* sample, const Branch* branches) noexcept nogil:
+    """Whether it may be from SPE. The target of the branch before may follow, with the source 0."""
+    if sample.frame_count:
+        return False
+    return sample.branch_count == 1 or sample.branch_count == 2 and not branches[1].source
+
+
 @cython.final
 cdef class SampleCounter:
     """One thread's counts of one channel."""
@@ -82,7 +90,7 @@ cdef class SampleCounter:
     cdef Vector slots  # a hash table of legs: the number of each, shifted, and IS_INSIDE
     cdef int slot_bits
     cdef Vector contexts
-    cdef HashMap context_numbers, stacked_counts, hits
+    cdef HashMap context_numbers, stacked_counts, hits, singles, single_ranges
     cdef uint64_t outcomes[NO_ADDRESS + 1]
     cdef uint64_t stray_hits, callerless
     # The current sample.
@@ -95,6 +103,7 @@ cdef class SampleCounter:
         self.contexts, self.callers = Vector(sizeof(Caller)), Vector(sizeof(Caller))
         self.selected, self.path, self.calls = Vector(sizeof(Branch)), Vector(4), Vector(8)
         self.context_numbers, self.stacked_counts, self.hits = HashMap(), HashMap(), HashMap()
+        self.singles, self.single_ranges = HashMap(), HashMap()
         for table in (self.legs, self.facts, self.contexts, self.contexts):
             append_zeroed(table)
         self.resize_slots(FIRST_SLOT_BITS)
@@ -109,7 +118,9 @@ cdef class SampleCounter:
                 sample = sample_at(batch, number)
                 if sample.channel != channel:
                     continue
-                if sample.branch_count:
+                if is_single(sample, branches_of(batch, sample)):
+                    outcome = self.count_single(sample, branches_of(batch, sample))
+                elif sample.branch_count:
                     outcome = self.count_branches(
                         sample, branches_of(batch, sample), frames_of(batch, sample)
                     )
@@ -142,6 +153,24 @@ cdef class SampleCounter:
         for index in range(self.path.size):
             legs[path[index]].flat_count += weight
         return FLAT
+
+    cdef int count_single(self, const Sample* sample, const Branch* branches) except -1 nogil:
+        """A branch stack can be this short too, so a taken branch is also counted like any other."""
+        cdef uint64_t source = self.own_address(sample, branches[0].source), weight = sample.weight
+        if sample.is_not_taken:
+            if source == EXTERNAL:
+                return OUTSIDE
+            add_count(self.singles, source, NOT_TAKEN, weight)
+            return SINGLE
+        if self.count_branches(sample, branches, NULL) == OUTSIDE:
+            return OUTSIDE
+        add_count(self.singles, source, self.own_address(sample, branches[0].target), weight)
+        if sample.branch_count == 2 and source != EXTERNAL:
+            add_count(self.single_ranges, self.own_address(sample, branches[1].target), source, weight)
+        return SINGLE
+
+    cdef inline uint64_t own_address(self, const Sample* sample, uint64_t address) noexcept nogil:
+        return address - sample.bias if self.is_code(sample, address) else EXTERNAL
 
     cdef inline bint is_code(self, const Sample* sample, uint64_t address) noexcept nogil:
         return address - sample.bias - self.index.low < self.index.span
@@ -369,6 +398,8 @@ cdef class SampleCounter:
             "stacked_counts": self.stacked_counts.counts(),
             "contexts": self.contexts.columns(),
             "hits": self.hits.counts(),
+            "singles": self.singles.counts(),
+            "single_ranges": self.single_ranges.counts(),
             "outcomes": self.outcomes,
             "stray_hits": self.stray_hits,
             "callerless": self.callerless,
