@@ -29,6 +29,12 @@ def show(tmp_path, monkeypatch, capsys):
     return run_show
 
 
+def test_the_tree_tells_namesakes_apart_and_signs_offsets(show, tmp_path):
+    (tmp_path / "b.prof").write_text("_Z1fi:9:0\n 65534: _Z1fl:4\n")
+    lines = show("b.prof", "--tree").splitlines()
+    assert [line[20:] for line in lines[-2:]] == ["f  int", "└ f  long  at -2"]
+
+
 def test_summary_functions_and_tree(show):
     assert show("a.prof", "--tree").splitlines() == [
         "a.prof",

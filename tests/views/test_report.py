@@ -1,13 +1,26 @@
 """The HTML report, in a real browser."""
 
+import json
 import re
 
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from profgen import Profile
 from profgen.cli.main import main
-from tests.profiles import HOSTILE_NAMES, PROFILES, chain, profile_of, with_names
+from profgen.views.analysis.counted import CountedTree
+from profgen.views.report.data import render_report
+from tests.profiles import (
+    HOSTILE_NAMES,
+    PROFILES,
+    any_names,
+    chain,
+    profile_of,
+    profiles,
+    with_names,
+)
 from tests.records import Record, build
 from tests.support import TESTDATA
 
@@ -276,6 +289,17 @@ def test_a_huge_profile_gives_a_small_page_that_says_so(report, tmp_path):
     )
     page.fill("#search", "f24999")
     expect(page.locator("#matches")).to_contain_text("15,000 cold ones are not on this page")
+
+
+@given(profiles(any_names), profiles(), st.booleans())
+def test_any_profile_gives_a_tree_that_adds_up(now, base, has_base):
+    now, base = CountedTree.of(now), CountedTree.of(base)
+    assume(now.whole and base.whole)
+    page = render_report(now, "", base if has_base else None, None).decode()
+    data = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])
+    tree = data["tree"]
+    assert sum(tree["self"]) == sum(data["functions"]["self"]) == tree["cumulative"][0] == now.whole
+    assert all(parent < node for node, parent in enumerate(tree["parent"]) if node)
 
 
 def test_a_small_profile_is_whole(report):

@@ -9,7 +9,7 @@ from typing import Any
 from profgen.model.sample import ROOT
 from profgen.views.analysis.columns import percent
 from profgen.views.analysis.counted import CountedTree
-from profgen.views.analysis.names import clipped, readable
+from profgen.views.analysis.names import clipped, hints, readable
 from profgen.views.notebook.optional import notebook_extra
 
 SHOWN_DEPTH = 100  # plotly recurses over the tree
@@ -23,11 +23,12 @@ def icicle_figure(tree: CountedTree, limit: int) -> Any:
         from plotly import graph_objects
 
     nodes = [ROOT, *filter(tree.cumulative.item, tree.heaviest(limit, SHOWN_DEPTH).tolist())]
+    hint_of = hints(map(tree.function, nodes))
     chart = graph_objects.Icicle(
         ids=[str(node) for node in nodes],
         parents=["" if node == ROOT else str(tree.parent(node)) for node in nodes],
         values=[float(tree.cumulative.item(node)) for node in nodes],
-        labels=[_label(tree, node) for node in nodes],
+        labels=[_label(tree.function(node), hint_of) for node in nodes],
         hovertext=[_tooltip(tree, node) for node in nodes],
         hoverinfo="text",
         hoverlabel={"align": "left"},
@@ -49,11 +50,12 @@ def icicle_figure(tree: CountedTree, limit: int) -> Any:
     return graph_objects.Figure(chart, layout)
 
 
-def _label(tree: CountedTree, node: int) -> str:
-    name = readable(tree.function(node)).brief
+def _label(function: str, hint_of: dict[str, str]) -> str:
+    name = readable(function).brief
     if len(name) > LABEL_WIDTH:
         name = clipped(name.rpartition("::")[2], LABEL_WIDTH)
-    return _markup(name) or "all"
+    hint = clipped(hint_of.get(function, ""), LABEL_WIDTH)
+    return _markup(name or "all") + (hint and f"<br>{_markup(hint)}")
 
 
 def _tooltip(tree: CountedTree, node: int) -> str:

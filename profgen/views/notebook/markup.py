@@ -9,7 +9,7 @@ from itertools import pairwise
 from profgen.model.sample import ROOT
 from profgen.views.analysis.columns import Cells, percent
 from profgen.views.analysis.counted import CountedTree
-from profgen.views.analysis.names import clipped, readable
+from profgen.views.analysis.names import clipped, hints, readable
 from profgen.views.analysis.outline import Entry, outline
 from profgen.views.analysis.overview import counted
 from profgen.views.report.page import asset
@@ -37,9 +37,10 @@ def table_html(cells: Sequence[Cells], footer: str) -> str:
 def tree_html(tree: CountedTree, title: str, subtitle: str) -> str:
     entries = list(outline(tree, SHOWN_CONTEXTS, SHOWN_DEPTH))
     opened = {tree.parent(node) for node in tree.heaviest(OPEN_CONTEXTS).tolist()}
+    hint_of = hints(tree.function(entry.node) for entry in entries)
     parts = []
     for entry, following in pairwise([*entries, Entry(ROOT, 1, True, 0)]):
-        row = _row(tree, entry)
+        row = _row(tree, entry, hint_of.get(tree.function(entry.node), ""))
         if following.depth > entry.depth:
             state = " open" if entry.node in opened else ""
             parts.append(f'<details{state}><summary class="pg-row">{row}</summary>')
@@ -54,14 +55,14 @@ def tree_html(tree: CountedTree, title: str, subtitle: str) -> str:
     )
 
 
-def _row(tree: CountedTree, entry: Entry) -> str:
+def _row(tree: CountedTree, entry: Entry, hint: str) -> str:
     node, own, tooltip = entry.node, "", counted(entry.cumulative, "sample")
     if entry.hidden:
         label = f'<span class="pg-note">… {entry.hidden:,} more</span>'
     else:
         name = readable(tree.function(node))
         own, tooltip = percent(tree.share(tree.own.item(node))), f"{tooltip}: {name.full}"
-        notes = [f"at {tree.site_label(node)}"] * (entry.depth > 1)
+        notes = [_text(hint)] * bool(hint) + [f"at {tree.site_label(node)}"] * (entry.depth > 1)
         notes += ["pre-inlined"] * tree.preinlined.item(node)
         label = f'{_text(name.short)} <span class="pg-note">{", ".join(notes)}</span>'
     bar = entry.cumulative / (tree.total or 1)

@@ -65,7 +65,8 @@ class SampleView:
         _draw_table(screen, heading, FunctionRow, rows, len(listed))
         listings = self._listings(shown)
         for function in shown if self._request.counts else ():
-            screen.heading(f"Counts of {screen.name(self._name(function))}")
+            name = self._real_name(self._functions.names[function])
+            screen.heading(f"Counts of {screen.name(name)}")
             if listings:
                 self._draw_listing(screen, listings[function])
             else:
@@ -162,10 +163,14 @@ class SampleView:
         rows = [context_row(self._tree, node) for node in heaviest.tolist()]
         _draw_table(screen, "Hottest contexts", ContextRow, rows, len(rows))
 
-    def _name(self, function: int) -> str:
+    def _real_name(self, name: str) -> str:
         """The binary knows what an MD5 name stands for."""
         lister = self._request.lister
-        return (lister.sources.names if lister else self._functions.names)[function]
+        return lister.sources.real_names.get(name, name) if lister else name
+
+    def _callees(self, screen: Screen, line: Line, mark: str = "") -> str:
+        names = (screen.name(self._real_name(name)) for name in line.hottest_callees())
+        return mark * bool(line.callees) + ", ".join(names)
 
     def _listings(self, shown: list[int]) -> dict[int, Listing]:
         lister = self._request.lister
@@ -174,7 +179,10 @@ class SampleView:
     def _draw_offsets(self, screen: Screen, lines: dict[int, Line]) -> None:
         place = "probe" if self._profile.probe_based else "offset"
         rows = (
-            Cells([str(offset_label(at, self._profile)), f"{line.count:,}"], _callees(screen, line))
+            Cells(
+                [str(offset_label(at, self._profile)), f"{line.count:,}"],
+                self._callees(screen, line),
+            )
             for at, line in lines.items()
         )
         screen.table([Cells([place, "count"], "calls"), *rows])
@@ -183,7 +191,7 @@ class SampleView:
         if listing.path:
             screen.say(listing.path + ("" if listing.has_text else " (not found)"), "dim")
             rows = [
-                Cells([str(number), f"{line.count:,}"], text, _callees(screen, line, "→ "))
+                Cells([str(number), f"{line.count:,}"], text, self._callees(screen, line, "→ "))
                 if line
                 else Cells([str(number), ""], text)
                 for number, text, line in listing.lines
@@ -192,10 +200,6 @@ class SampleView:
         if listing.unplaced:
             screen.say("The debug info gives these no line in the function:", "dim")
             self._draw_offsets(screen, listing.unplaced)
-
-
-def _callees(screen: Screen, line: Line, mark: str = "") -> str:
-    return mark * bool(line.callees) + ", ".join(map(screen.name, line.hottest_callees()))
 
 
 def _listing_facts(listing: Listing) -> dict[str, Any]:

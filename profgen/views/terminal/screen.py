@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from profgen.base.printable import printable
 from profgen.views.analysis.columns import Cells, aligned, percent
-from profgen.views.analysis.names import readable
+from profgen.views.analysis.names import hints, readable
 
 if TYPE_CHECKING:
     from profgen.views.analysis.counted import CountedTree
@@ -68,7 +68,9 @@ class Screen:
         self.say("cumulative    self  context", "dim")
         rails: list[str] = []
         previous = ROOT
-        for entry in outline(tree, limit):
+        entries = list(outline(tree, limit))
+        hint_of = {} if self._full_names else hints(tree.function(each.node) for each in entries)
+        for entry in entries:
             if entry.hidden and entry.node == previous != ROOT:  # no child is shown: save a line
                 self._lines[-1].append((f"  +{entry.hidden:,}", "dim"))
                 continue
@@ -80,7 +82,9 @@ class Screen:
             if entry.hidden:
                 line.append((f"… {entry.hidden:,} more", "dim"))
             else:
-                note = f"  at {tree.site_label(entry.node)}" * (entry.depth > 1)
+                hint = hint_of.get(tree.function(entry.node), "")
+                note = hint and f"  {hint}"
+                note += f"  at {tree.site_label(entry.node)}" * (entry.depth > 1)
                 note += "  pre-inlined" * tree.preinlined.item(entry.node)
                 name = self.name(tree.function(entry.node))
                 line += [*self._fitted(name, len(numbers + guide + note) + 6), (note, "dim")]
