@@ -47,7 +47,9 @@ class Sources:
         self.real_names: dict[str, str] = {}
         """For a profile with MD5 names, the name that each stands for."""
         if profile.md5_names:
-            known = (*binary.functions.names, *binary.scopes.distinct_names)
+            known = [*binary.functions.names, *binary.scopes.distinct_names]
+            if profile.probe_based:  # functions without code have only a descriptor
+                known += [name for _, name, _ in binary.probe_sections.descriptors()]
             self.real_names = {guid_text(name): name for name in known}
         self.names = [self.real_names.get(name, name) for name in profile.names]
         self._plain_names = _plain_names(binary) if profile.for_gcc else {}
