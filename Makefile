@@ -14,7 +14,7 @@ demo: .venv/for-demo
 	$(BIN)/profgen show build/demo.prof
 
 test: .venv/for-tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=logical --maxprocesses=4 --dist=loadfile
 
 lint: .venv/for-tests
 	$(BIN)/ruff check

@@ -18,7 +18,9 @@ def corpus(tmp_path_factory):
     llvm("llvm-profgen")
     for name in ("qemu-x86_64", "perf", "aarch64-linux-gnu-g++"):
         tool(name)
-    folder = Path(os.environ.get("PROFGEN_CORPUS") or tmp_path_factory.mktemp("corpus"))
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    folder = Path(os.environ.get("PROFGEN_CORPUS") or shared / "corpus")
     run(sys.executable, TOOLS / "make-corpus", folder, "small")
     cases = json.loads((folder / "cases.json").read_text())
     return {case["name"]: case for case in cases if case["tier"] == "small"}
