@@ -78,7 +78,7 @@ class Binary:
         if needs_dwarf and not has_dwarf(self._dwarf_file):
             raise MissingDebugInfo(
                 f"{files[-1].path}: no debug info{f' ({link_failure})' if link_failure else ''};"
-                " build with -g or -gline-tables-only and do not strip it,"
+                f" build with {self.debug_flags} and do not strip it,"
                 " or name its debug file with --debug-binary"
             )
         self.symbols = Symbols(symbol_file or elf)
@@ -95,6 +95,13 @@ class Binary:
             self.symbols.section(index).is_data for index in self.symbols.find(FLOW_SENSITIVE_MARK)
         )
         self.scopes = Scopes()
+
+    @property
+    def debug_flags(self) -> str:
+        """What gives this program line tables, in its compiler's words."""
+        if b"rustc version" in bytes(self._elf.read(".comment")):
+            return "rustc's -Cdebuginfo=1 (under cargo, CARGO_PROFILE_RELEASE_DEBUG=1)"
+        return "-g or -gline-tables-only"
 
     @property
     def code_sections(self) -> list[Section]:

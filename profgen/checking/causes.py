@@ -30,7 +30,7 @@ ADVICE = {
         "path",
         "renamed by its path",
         "a static function's name has a hash of its source file's path; give the compiler the "
-        'same path in both builds, or add -ffile-prefix-map="$PWD"=. to both',
+        'same path in both builds, or add -ffile-prefix-map="$PWD/=" to both',
     ),
     Cause.CRATE_HASH: Advice(
         "crate-hash",
