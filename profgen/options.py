@@ -121,7 +121,7 @@ class Options:
         True, THRESHOLDS, "summarize flat contexts by function"
     )
     profile_density_threshold: float = _option(
-        50.0, THRESHOLDS, "ask for more samples below this density", least=0
+        50.0, THRESHOLDS, "if changed, ask for more samples below this density", least=0
     )
     profile_density_cutoff_hot: int = _option(
         990_000, THRESHOLDS, "millionths of all counts that density covers", least=0, most=MILLION

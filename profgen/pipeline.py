@@ -135,7 +135,9 @@ def _prepared(selection: Selection, binary: Binary, options: Options) -> Selecti
     counters = selection.counters
     if selection.is_timer and options.leading_ip_only:
         ranges = counters.hits.in_contexts(np.full(counters.hits.size, NO_STACK))
-        return selection._replace(counters=Counters(ranges, tally=counters.tally))
+        return selection._replace(
+            counters=Counters(ranges, tally=counters.tally, quarters=counters.quarters)
+        )
     if selection.has_single_branches:
         from profgen.counting.timer.single_branches import flow_of_single_branches
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections import Counter
 from typing import Any
 
@@ -11,6 +12,7 @@ from profgen.accounting.warnings import WARNINGS
 from profgen.base.errors import ProfgenError
 from profgen.counting.finishing import density
 from profgen.counting.hints import missing_build_flags
+from profgen.counting.noise import WANTED_SIMILARITY, Pieces, Verdict, pieces_of, verdict
 from profgen.counting.selection import Selection
 from profgen.model.sample import SampleProfile
 from profgen.options import Options
@@ -36,6 +38,7 @@ class Account:
         self._lack = ""  # why a binary's counts would give no profile
         self._is_timer = False
         self._contributors: set[str] = set()
+        self._pieces: list[Pieces] = []
         self.summary: dict[str, Any] = {"files": files}
 
     def add(
@@ -65,6 +68,7 @@ class Account:
             self._lack = self._lack or _lack(selection, binary, self._options)
         if profile is None or not is_empty(profile):
             self._contributors.add(binary.path)
+            self._pieces += [pieces_of(selection)] if profile else []
         for hint in missing_build_flags(selection, profile, binary) if profile else ():
             self._hints.setdefault(hint, []).append(binary.path)
 
@@ -101,10 +105,19 @@ class Account:
         ]
         if self._is_timer and not self._options.leading_ip_only:
             hints.append("these samples have no branches: `profgen record` gives a better profile")
-        self.summary.update(density=found, enough_samples=found >= wanted, hints=hints)
-        verdict = "enough" if found >= wanted else "too few"
-        more = f"; record about {wanted / found:.1f} times as many" if 0 < found < wanted else ""
-        log.info("%s samples: density %.1f, at least %g wanted%s", verdict, found, wanted, more)
+        noise = verdict(self._pieces)
+        if noise is None or wanted != Options.profile_density_threshold:
+            is_enough, words = _by_density(found, wanted)
+        else:
+            is_enough, words = _by_noise(noise)
+        self.summary.update(
+            density=found,
+            similarity=noise and round(noise.similarity, 3),
+            record_longer=noise and round(noise.longer, 1),
+            enough_samples=is_enough,
+            hints=hints,
+        )
+        log.info("%s samples: %s", "enough" if is_enough else "too few", words)
         for hint in hints:
             log.info("%s", hint)
 
@@ -132,6 +145,23 @@ class Account:
         return f"no usable samples in {self._subject}: {self._describe_samples()}; {remedy}"
 
 
+def _by_noise(noise: Verdict) -> tuple[bool, str]:
+    similar = f"about {math.floor(100 * noise.similarity)}% similar to an endless recording"
+    if noise.longer == 1:
+        return True, f"the profile is {similar}"
+    times = f"{math.ceil(10 * noise.longer) / 10}" if noise.longer < 10 else f"{noise.longer:.0f}"
+    if noise.similarity >= WANTED_SIMILARITY:
+        return False, f"they agree, but perhaps by chance; record {times} times as long"
+    more = f"for {WANTED_SIMILARITY:.0%}, record about {times} times as long"
+    return False, f"the profile is {similar}; {more}"
+
+
+def _by_density(found: float, wanted: float) -> tuple[bool, str]:
+    """llvm-profgen's standard, which needs only the profile."""
+    more = f"; record about {wanted / found:.1f} times as many" if 0 < found < wanted else ""
+    return found >= wanted, f"density {found:.1f}, at least {wanted:g} wanted{more}"
+
+
 def is_empty(profile: SampleProfile) -> bool:
     return not profile.nodes.totals[profile.nodes.is_top].any()
 
@@ -146,5 +176,5 @@ def _lack(selection: Selection, binary: Binary, options: Options) -> str:
         return "no sample has two branches in a row in the binary; use `perf record -b`"
     if options.trim_cold_profile:
         return "--trim-cold-profile left no samples; lower the thresholds, or leave it out"
-    lines = "debug info; build it with -g -fdebug-info-for-profiling"
+    lines = f"debug info; build it with {binary.debug_flags}"
     return f"the sampled code of {binary.path} has no {'probes' if binary.uses_probes else lines}"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from profgen.options import Options
-from profgen.trace.counters import NO_STACK, Counters
+from profgen.trace.counters import NO_STACK, Counters, Pairs
 from profgen.trace.tally import WITH_BRANCHES, Outcome, Tally
 
 # perf now and then fails to take a stack. More than this share means mixed recordings.
@@ -68,7 +68,8 @@ def _only_singles(counters: Counters) -> Counters:
 
 def _select_branches(counters: Counters, options: Options) -> Selection:
     ranges, branches = counters.ranges, counters.branches
-    counters = Counters(ranges, branches, contexts=counters.contexts, tally=counters.tally)
+    none = Pairs.empty()
+    counters = replace(counters, hits=none, singles=none, single_ranges=none)
     has_stacks = ranges.contexts.any() or branches.contexts.any()
     if has_stacks and not options.ignore_stack_samples and options.compiler != "gcc":
         stackless = branches.where(branches.contexts == NO_STACK).total

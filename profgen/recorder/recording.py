@@ -114,4 +114,4 @@ def advice(outcome: Outcome, settings: Settings, is_attached: bool, in_software:
         overhead = share / (1 - share) if share < 1 else math.inf
     if in_software and overhead <= HIGHEST_ADVISED_OVERHEAD:
         remedy += f", or use --overhead={math.ceil(100 * overhead)}"
-    return f"too few samples for a good profile; {remedy}"
+    return f"most programs need more samples; if the profile's verdict says so too, {remedy}"

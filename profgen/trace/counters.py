@@ -14,6 +14,7 @@ import numpy as np
 from profgen.base.arrays import U64, Column, reduce_by
 from profgen.base.errors import ProfgenError
 from profgen.model.location import Context
+from profgen.trace.quarters import Quarters
 from profgen.trace.tally import Tally
 
 EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
@@ -86,6 +87,7 @@ class Counters:
         default_factory=lambda: [(NO_STACK, 0), (EMPTY_CONTEXT, 0)]
     )
     tally: Tally = field(default_factory=Tally)
+    quarters: Quarters = field(default_factory=Quarters.empty)
 
     @property
     def tables(self) -> tuple[Pairs, Pairs, Pairs, Pairs, Pairs]:
@@ -93,10 +95,14 @@ class Counters:
 
     @classmethod
     def of(
-        cls, tables: Iterable[Pairs], contexts: list[tuple[int, int | SavedKey]], tally: Tally
+        cls,
+        tables: Iterable[Pairs],
+        contexts: list[tuple[int, int | SavedKey]],
+        tally: Tally,
+        quarters: Quarters,
     ) -> Counters:
         ranges, branches, hits, singles, single_ranges = tables
-        return cls(ranges, branches, hits, singles, single_ranges, contexts, tally)
+        return cls(ranges, branches, hits, singles, single_ranges, contexts, tally, quarters)
 
     @property
     def total(self) -> float:
@@ -104,7 +110,8 @@ class Counters:
 
     def weighted(self, weight: int) -> Counters:
         tables = (table._replace(counts=table.counts * weight) for table in self.tables)
-        return Counters.of(tables, self.contexts, self.tally)
+        quarters = self.quarters._replace(counts=self.quarters.counts * weight)
+        return Counters.of(tables, self.contexts, self.tally, quarters)
 
     def calls(self, context: int) -> tuple[int, ...] | SavedKey:
         """The call instructions that lead to a context, outermost first."""
@@ -127,6 +134,7 @@ class CounterSum:
         self._parts: list[tuple[Pairs, ...]] = []  # the first has the earlier ones merged into it
         self._first_rows = self._later_rows = 0
         self._tally = Tally()
+        self._quarters = [Quarters.empty()]
 
     def add(self, counters: Counters) -> None:
         self._addends += 1
@@ -140,6 +148,7 @@ class CounterSum:
 
     def _append(self, counters: Counters) -> None:
         self._tally += counters.tally
+        self._quarters.append(counters.quarters)
         numbers, renumbered = self._numbers, [NO_STACK, EMPTY_CONTEXT]
         for parent, call in counters.contexts[FIRST_CALL:]:
             renumbered.append(numbers.setdefault((renumbered[parent], call), len(numbers)))
@@ -153,13 +162,14 @@ class CounterSum:
         if self._only:
             return self._only
         self._merge()
-        return Counters.of(self._parts[0], list(self._numbers), self._tally)
+        return Counters.of(self._parts[0], list(self._numbers), self._tally, self._quarters[0])
 
     def _merge(self) -> None:
         if self._later_rows or not self._parts:
             empty = Counters().tables
             merged = tuple(map(Pairs.plus, empty, *self._parts))
             self._parts, self._later_rows = [merged], 0
+            self._quarters = [Quarters.sum(self._quarters)]
             self._first_rows = sum(table.size for table in merged)
 
 

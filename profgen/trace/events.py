@@ -126,7 +126,9 @@ def _without_hits(counters: Counters) -> Counters:
 
 def _without_branches(counters: Counters) -> Counters:
     tally = replace(_dropping(counters.tally, *WITH_BRANCHES), stacks=0, callerless=0)
-    return Counters(hits=counters.hits, contexts=counters.contexts, tally=tally)
+    return Counters(
+        hits=counters.hits, contexts=counters.contexts, tally=tally, quarters=counters.quarters
+    )
 
 
 def _dropping(tally: Tally, *dropped: Outcome) -> Tally:

@@ -9,6 +9,7 @@ import numpy as np
 
 from profgen.base.arrays import U64, Flags, distinct, rows
 from profgen.trace.counters import EMPTY_CONTEXT, EXTERNAL, FIRST_CALL, NO_STACK, Counters, Pairs
+from profgen.trace.quarters import Quarters
 from profgen.trace.tally import Outcome
 
 if TYPE_CHECKING:
@@ -41,10 +42,12 @@ class Evidence:
 
 def counters_of(results: Results, event: str, for_layout: bool) -> Counters:
     source, target, end = results["source"], results["target"], results["end"]
-    flat = np.flatnonzero(results["flat_count"])
     both_contexts, stacked, stacked_counts = results["stacked_counts"]
+    flat_counts = _seen(results)
+    np.subtract.at(flat_counts, stacked.astype(np.intp), stacked_counts)
+    flat = np.flatnonzero(flat_counts)
     legs = np.concatenate([flat, stacked.astype(np.intp)])
-    counts = np.concatenate([results["flat_count"][flat], stacked_counts])
+    counts = np.concatenate([flat_counts[flat], stacked_counts])
     source, target, end = source[legs], target[legs], end[legs]
     no_stack = np.full(len(flat), NO_STACK, np.uint64)
     of_range = np.concatenate([no_stack, both_contexts >> 32])
@@ -63,7 +66,8 @@ def counters_of(results: Results, event: str, for_layout: bool) -> Counters:
     counters.ranges = Pairs.of(*(each[has_range] for each in (of_range, target, end, counts)))
     counters.branches = Pairs.of(*(c[has_branch] for c in (of_branch, source, target, counts)))
     contexts, addresses, hits = results["hits"]
-    counters.hits = Pairs.of(contexts, addresses, addresses, hits)
+    counters.hits = Pairs.of(contexts >> 2, addresses, addresses, hits)
+    counters.quarters = _quarters_of(results)
     counters.singles, counters.single_ranges = (
         Pairs.of(np.full(len(table[0]), NO_STACK), *table)
         for table in (results["singles"], results["single_ranges"])
@@ -75,10 +79,26 @@ def counters_of(results: Results, event: str, for_layout: bool) -> Counters:
     return counters
 
 
+def _seen(results: Results) -> U64:
+    seen: U64 = np.add.reduce(results["quarters"])
+    return seen
+
+
+def _quarters_of(results: Results) -> Quarters:
+    legs, (keys, addresses, hits) = np.flatnonzero(results["is_straight"]), results["hits"]
+    hit_counts = np.zeros((4, len(hits)))
+    hit_counts[keys & 3, np.arange(len(hits))] = hits
+    return Quarters(
+        np.append(results["target"][legs], addresses),
+        np.append(results["end"][legs], np.zeros_like(addresses)),
+        np.hstack([[counts[legs] for counts in results["quarters"]], hit_counts]),
+        results["counted"],
+    )
+
+
 def evidence_of(results: Results) -> Evidence:
     source, target, end = results["source"], results["target"], results["end"]
-    sampled_target, seen = results["sampled_target"], results["flat_count"].copy()
-    np.add.at(seen, results["stacked_counts"][1].astype(np.intp), results["stacked_counts"][2])
+    sampled_target, seen = results["sampled_target"], _seen(results)
     # Some Intel processors repeat the newest branch. No branch is missing between the two copies.
     unrepeated = seen - results["repeats"]
     is_range = (target != EXTERNAL) & (end != EXTERNAL)

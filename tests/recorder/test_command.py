@@ -99,4 +99,4 @@ def test_advice_would_give_half_as_much_again_as_is_enough(
     said = advice(
         Outcome(int(100 * sufficiency), sufficiency, 4.0, ""), settings, is_attached, in_software
     )
-    assert said.endswith(f"; {remedy}")
+    assert said.endswith(f" {remedy}")

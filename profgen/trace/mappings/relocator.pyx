@@ -49,6 +49,7 @@ cdef class Relocator:
     cdef HashMap task_numbers, pages, channels, dropped, guessed
     cdef Vector tasks, candidates, wanted_events, binary_files, new_channels
     cdef int64_t offset_votes
+    cdef uint64_t dealt, first_quarter
     cdef readonly uint64_t contested
     # The current sample.
     cdef Sample* sample
@@ -89,7 +90,7 @@ cdef class Relocator:
                 self.frames, self.branches = frames_of(batch, sample), branches_of(batch, sample)
                 outcome = self.place_sample()
                 if outcome == PLACED:
-                    sample.channel = self.channel()
+                    sample.channel, sample.quarter = self.channel(), self.deal()
                     if sample.channel != last:
                         last = (<int32_t*>append(channels))[0] = sample.channel
                 else:
@@ -98,6 +99,18 @@ cdef class Relocator:
                 batch.placed += 1
         for number in range(channels.size):
             batch.channels.add((<int32_t*>channels.data)[number])
+
+    cdef inline int deal(self) noexcept nogil:
+        """The sample's quarter. Every four in a row get one each, starting with any.
+
+        The start is as good as random, lest a quarter fall in step with one of several threads.
+        """
+        cdef uint64_t noise = self.dealt
+        if not self.dealt & 3:
+            noise += self.address_at(0) - self.sample.bias
+            self.first_quarter = noise * 0x9E3779B97F4A7C15ULL >> 62
+        self.dealt += 1
+        return (self.first_quarter + self.dealt) & 3
 
     cdef int place_sample(self) except -1 nogil:
         cdef uint64_t event = self.sample.event + 1

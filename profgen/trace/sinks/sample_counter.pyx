@@ -35,7 +35,7 @@ cdef uint64_t NOT_LOOKED_UP = 0xFFFFFFFFFFFFFFFF
 cdef struct Leg:
     # The addresses as they were sampled, less the bias; EXTERNAL if far from the binary's code.
     uint64_t source, target, next_source
-    uint64_t flat_count  # how often it was seen without a context
+    uint64_t counts[4]  # how often each quarter of the samples has it
 
 
 cdef struct Facts:
@@ -92,7 +92,7 @@ cdef class SampleCounter:
     cdef Vector contexts
     cdef HashMap context_numbers, stacked_counts, hits, singles, single_ranges
     cdef uint64_t outcomes[NO_ADDRESS + 1]
-    cdef uint64_t stray_hits, callerless
+    cdef uint64_t stray_hits, callerless, counted
     # The current sample.
     cdef Vector selected, path  # its branches and its legs, newest first
     cdef Vector calls, callers  # its calls, innermost first; the stack while it is unwound
@@ -144,14 +144,16 @@ cdef class SampleCounter:
         if self.path.size > 1 and branches[0].source == branches[1].source:
             if branches[0].target == branches[1].target and self.is_code(sample, branches.source):
                 (<Facts*>self.facts.data)[path[1]].repeats += weight
+        cdef Leg* legs = <Leg*>self.legs.data
+        cdef uint64_t quarter = sample.quarter
+        for index in range(self.path.size):
+            legs[path[index]].counts[quarter] += weight
+        self.counted += 1
         if has_stack and not self.ignore_stacks:
             self.enter_stack(sample, frames)
             self.callerless += 0 if self.calls.size else weight
             self.unwind(weight)
             return STACKED
-        cdef Leg* legs = <Leg*>self.legs.data
-        for index in range(self.path.size):
-            legs[path[index]].flat_count += weight
         return FLAT
 
     cdef int count_single(self, const Sample* sample, const Branch* branches) except -1 nogil:
@@ -192,7 +194,8 @@ cdef class SampleCounter:
         if sample.frame_count and not self.ignore_stacks:
             self.enter_stack(sample, frames)
             context = self.context()
-        add_count(self.hits, context, leaf, sample.weight)
+        add_count(self.hits, context << 2 | sample.quarter, leaf, sample.weight)
+        self.counted += 1
         return TIMER
 
     cdef int read_path(self, const Sample* sample, const Branch* branches) except -1 nogil:
@@ -219,7 +222,7 @@ cdef class SampleCounter:
                 slot = self.find_leg(selected[index], next_source)
                 legs = <Leg*>self.legs.data
                 if not slot & IS_INSIDE:
-                    legs[slot >> 1].flat_count += sample.weight
+                    legs[slot >> 1].counts[sample.quarter] += sample.weight
                     continue
             path[size] = slot >> 1
             size += 1
@@ -260,7 +263,8 @@ cdef class SampleCounter:
         """Returns the new leg's slot."""
         if self.legs.size * SLOTS_PER_LEG > self.slots.size:
             self.resize_slots(self.slot_bits + 1)
-        (<Leg*>append(self.legs))[0] = Leg(source, target, next_source, 0)
+        cdef Leg* leg = <Leg*>append_zeroed(self.legs)
+        leg.source, leg.target, leg.next_source = source, target, next_source
         self.examine(source, target, next_source, <Facts*>append_zeroed(self.facts))
         return self.fill_slot(self.legs.size - 1)
 
@@ -383,7 +387,7 @@ cdef class SampleCounter:
         """See Results in the stub."""
         source, target, end, repeats, _, last_bytes = self.facts.columns()
         flags = last_bytes.view("u1").reshape(-1, 8).T > 0
-        _, sampled_target, _, flat_count = self.legs.columns()
+        _, sampled_target, _, *quarters = self.legs.columns()
         return {
             "source": source,
             "target": target,
@@ -394,7 +398,7 @@ cdef class SampleCounter:
             "is_stray": flags[3],
             "is_straight": flags[4],
             "repeats": repeats,
-            "flat_count": flat_count,
+            "quarters": quarters,
             "stacked_counts": self.stacked_counts.counts(),
             "contexts": self.contexts.columns(),
             "hits": self.hits.counts(),
@@ -403,4 +407,5 @@ cdef class SampleCounter:
             "outcomes": self.outcomes,
             "stray_hits": self.stray_hits,
             "callerless": self.callerless,
+            "counted": self.counted,
         }
