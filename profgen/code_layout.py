@@ -72,8 +72,8 @@ def lay_out(
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
     opened = open_binary(binary, settings, code_only=True)
     blocks = read_address_map(opened.files) if format == "propeller" else None
-    reduction = read_all(sources, Target.of(opened), settings, executor)
-    counters = reduction.sum.result()
+    inputs_read = read_all(sources, Target.of(opened), settings, executor)
+    counters = inputs_read.sum.result()
     is_timer = bool(counters.hits.size) and not counters.branches.size
     if is_timer and format != "symbol-order":
         raise ProfgenError(
@@ -81,7 +81,7 @@ def lay_out(
             "record with `perf record -b` or `profgen record`"
         )
     used = (Outcome.TIMER,) if is_timer else WITH_BRANCHES
-    account = Account(reduction.files, settings)
+    account = Account(inputs_read.files, settings)
     account.add(Selection(counters, used), opened)
     account.report_samples(is_empty=not (is_timer or counters.ranges.total))
     with Stage("laying out"):

@@ -111,12 +111,12 @@ def _read(
     if not sources:
         raise ProfgenError("no input; name a recording with --perfscript or --perfdata")
     if isinstance(opened, Binary):
-        reduction = read_all(sources, Target.of(opened), options, executor)
-        selection = _prepared(select(reduction.sum.result(), options), opened, options)
-        return Account(reduction.files, options), iter([(selection, opened)])
-    reduction = read_all(sources, opened, options, executor)
-    by_binary = {NO_BINARY: Counters()} | reduction.sum.results()
-    account = Account(reduction.files, options, opened)
+        inputs_read = read_all(sources, Target.of(opened), options, executor)
+        selection = _prepared(select(inputs_read.sum.result(), options), opened, options)
+        return Account(inputs_read.files, options), iter([(selection, opened)])
+    inputs_read = read_all(sources, opened, options, executor)
+    by_binary = {NO_BINARY: Counters()} | inputs_read.sum.results()
+    account = Account(inputs_read.files, options, opened)
 
     def each_binary() -> Iterator[tuple[Selection, Binary]]:
         selections = select_all(list(by_binary.values()), options)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from profgen.checking.causes import ADVICE, GCC_REMEDIES, Cause
 from profgen.checking.gcc import comparable
 from profgen.checking.losses import Losses, by_lines, by_probes
 from profgen.checking.names import ProfileNames
-from profgen.model.drafts import with_counts, with_nodes
+from profgen.model.drafts import with_nodes
 from profgen.model.row_loops import sums_at
 from profgen.model.sample import NO_NAME, SampleProfile
 from profgen.model.trees import nearest_marked, path_sums
@@ -110,7 +110,7 @@ def warn_unless_fitting(profile: SampleProfile, binary: Binary) -> None:
     is_hot = is_hot[nodes.tops()]
     bodies = take_rows(profile.bodies, is_hot[profile.bodies.nodes])
     calls = take_rows(profile.calls, is_hot[profile.calls.nodes])
-    hottest = with_counts(with_nodes(profile, totals=nodes.totals * is_hot), bodies, calls)
+    hottest = replace(with_nodes(profile, totals=nodes.totals * is_hot), bodies=bodies, calls=calls)
     if bodies.counts.any() and (found := fit(hottest, [binary], 1)).share < GOOD_FIT:
         log.warning(
             "%s: only %.0f%% of the hottest samples apply to it (%s: %s), so source lines may be "

@@ -30,7 +30,7 @@ USUAL_COMPRESSION = 20  # by how much recordings shrink
 log = logging.getLogger("profgen")
 
 
-class Reduction:
+class InputSum:
     """The sum so far, and a line of the run summary for each input."""
 
     def __init__(self, sources: Sequence[Input], options: Options) -> None:
@@ -54,8 +54,8 @@ class Reduction:
 
 def read_all(
     sources: Sequence[Input], target: Target | Catalog, options: Options, executor: Executor | None
-) -> Reduction:
-    reduction = Reduction(sources, options)
+) -> InputSum:
+    inputs_read = InputSum(sources, options)
     for source in sources:
         if not source.is_saved_counters:  # which may be a running total, and so the output too
             protect(source.path)
@@ -76,16 +76,16 @@ def read_all(
 
             with closing(read_on_workers(shareable, target, options, executor, cores)) as results:
                 for index, result in results:
-                    reduction.add(index, result)
+                    inputs_read.add(index, result)
                     progress.advance(sizes[index] or 0, files=1)
         for index, source in enumerate(sources):
             if index not in shareable:
                 pace = Pace(cores, progress.advance)
-                reduction.add(index, _read_here(source, target, options, pace))
+                inputs_read.add(index, _read_here(source, target, options, pace))
                 progress.advance(files=1)
-    if options.failure_mode == "all" and all("error" in file for file in reduction.files):
+    if options.failure_mode == "all" and all("error" in file for file in inputs_read.files):
         raise ProfgenError(f"none of the {len(sources)} input(s) can be used; see the warnings")
-    return reduction
+    return inputs_read
 
 
 def _read_here(

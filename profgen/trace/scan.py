@@ -26,6 +26,7 @@ from profgen.trace.sinks.sample_counter import SampleCounter
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Outcome, Tally
 from profgen.trace.target import Target
+from symbolizer.elf.layout import KERNEL_SPACE
 
 
 class _Channel(NamedTuple):
@@ -115,7 +116,7 @@ class Scan(Sink):
 
     def _new_index(self) -> InstructionIndex:
         target = self._target
-        is_kernel = self.map.matcher.is_kernel or target.layout.preferred_base >= 2**63
+        is_kernel = self.map.matcher.is_kernel or target.layout.preferred_base >= KERNEL_SPACE
         return InstructionIndex(target.code, target.function_starts, is_kernel)
 
 

@@ -4,6 +4,8 @@ import os
 import struct
 from typing import BinaryIO, NamedTuple
 
+from symbolizer.elf.layout import KERNEL_SPACE
+
 _HEADER = struct.Struct("<6s10xH22xQ12xHH")  # identity, type, section table, its count and names
 _SECTION = struct.Struct("<IIQQQQ24x")  # name, type, flags, address, offset, size
 _NOTE = struct.Struct("<III")  # the sizes of the name and the contents, and the type
@@ -49,7 +51,8 @@ def _identify(file: BinaryIO) -> Identity | None:
         elif section_type != _SHT_NOBITS and size:
             has_dwarf |= names.startswith((b".debug_info\0", b".zdebug_info\0"), name)
             code += [address] if flags & _SHF_EXECINSTR else []
-    return Identity(build_id, bool(code), has_dwarf, max(code, default=0) >= 2**63, kind == _ET_REL)
+    is_kernel = max(code, default=0) >= KERNEL_SPACE
+    return Identity(build_id, bool(code), has_dwarf, is_kernel, kind == _ET_REL)
 
 
 def _build_id(notes: bytes) -> str:

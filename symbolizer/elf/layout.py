@@ -8,6 +8,7 @@ Machine: TypeAlias = Literal["x86_64", "aarch64"]
 
 # llvm-profgen rounds to this size whatever the machine's pages are.
 PAGE_SIZE = 4096
+KERNEL_SPACE = 2**63  # where the upper half of the address space starts
 
 MODULE_NAME = re.compile(r"(.+)\.ko(?:\.(?:gz|xz|zst))?")
 

@@ -170,6 +170,14 @@ def test_the_report_warns_of_a_binary_that_does_not_fit(profile_of, tmp_path, ca
     assert "of the hottest samples apply to it" in caplog.text
 
 
+def test_that_warning_goes_by_the_hottest_functions_alone(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("profgen.checking.fit.QUICKLY_CHECKED", 1)
+    app, _ = build(tmp_path, *FLAGS)
+    (tmp_path / "prof").write_text("main:99:1\n 0: 99\ngone:90:1\n 0: 90\n")
+    profgen.load(tmp_path / "prof").write_report(tmp_path / "out.html", binary=app)
+    assert "apply to it" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "binaries", "message"),
     [("main:0:0\n 1: 0\n", 1, "no samples to check"), ("main:1:0\n 1: 1\n", 0, "no binary")],

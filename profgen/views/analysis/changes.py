@@ -12,7 +12,7 @@ from profgen.base.errors import ProfgenError
 from profgen.model.node_numbers import NodeNumbers
 from profgen.model.sample import NO_NAME, NO_NODE, guid_text
 from profgen.views.analysis.counted import CountedTree
-from profgen.views.analysis.functions import Functions
+from profgen.views.analysis.functions import FunctionSums
 from profgen.views.analysis.names import readable
 from profgen.views.analysis.rows import ChangeRow
 
@@ -46,14 +46,14 @@ class Comparison:
     @cached_property
     def base_own(self) -> dict[str, int]:
         """The self samples of the base's functions, by the current profile's names where it can."""
-        base, now = Functions(self._base), self._now.profile.names
+        base, now = FunctionSums(self._base), self._now.profile.names
         renamed = dict(zip(self._now_keys.tolist(), now, strict=True))
         columns = (base.sampled, self._base_keys[base.sampled], base.own[base.sampled])
         return {renamed.get(key, base.names[each]): own for each, key, own in rows(columns)}
 
     def functions(self) -> list[Change]:
         """Largest change first."""
-        now, before = Functions(self._now), self.base_own
+        now, before = FunctionSums(self._now), self.base_own
         own = dict(zip(now.spelled(now.sampled), now.own[now.sampled].tolist(), strict=True))
         changes = (
             self._change(name, before.get(name, 0), own.get(name, 0)) for name in own | before

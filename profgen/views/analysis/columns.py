@@ -9,7 +9,7 @@ from profgen.views.analysis.names import hints, readable
 from profgen.views.analysis.rows import CallRow, ChangeRow, ContextRow, FunctionRow
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     title: str
     cell: Callable[[Any], str]
 
@@ -45,35 +45,37 @@ def aligned(rows: Sequence[Cells]) -> list[str]:
     return ["  ".join(map(str.rjust, row.numbers, widths)) + "  " for row in rows]
 
 
-def _count(title: str, field: str) -> Column:
-    return Column(title, lambda row: f"{getattr(row, field):,}")
+def _count(title: str, field: str) -> TableColumn:
+    return TableColumn(title, lambda row: f"{getattr(row, field):,}")
 
 
-def _share(title: str, field: str) -> Column:
-    return Column(title, lambda row: percent(getattr(row, field)))
+def _share(title: str, field: str) -> TableColumn:
+    return TableColumn(title, lambda row: percent(getattr(row, field)))
 
 
 _SELF, _SAMPLES = _share("self", "self_share"), _count("samples", "self")
 _CUMULATIVE = _share("cumulative", "cumulative_share")
-_FUNCTION = Column("function", lambda row: readable(row.function).short)
+_FUNCTION = TableColumn("function", lambda row: readable(row.function).short)
 
-COLUMNS: dict[type, tuple[Column, ...]] = {
+COLUMNS: dict[type, tuple[TableColumn, ...]] = {
     ContextRow: (
-        Column("node", lambda row: str(row.node)),
+        TableColumn("node", lambda row: str(row.node)),
         *(_SELF, _SAMPLES, _CUMULATIVE),
-        Column("context", lambda row: row.path),
+        TableColumn("context", lambda row: row.path),
     ),
     FunctionRow: (_SELF, _SAMPLES, _CUMULATIVE, _count("contexts", "contexts"), _FUNCTION),
     CallRow: (
-        Column("cumulative", lambda row: percent(row.cumulative_share) if row.cumulative else "-"),
+        TableColumn(
+            "cumulative", lambda row: percent(row.cumulative_share) if row.cumulative else "-"
+        ),
         _count("calls", "calls"),
         _FUNCTION,
     ),
     ChangeRow: (
-        Column("change", lambda row: f"{row.change:+.2%}"),
+        TableColumn("change", lambda row: f"{row.change:+.2%}"),
         _share("before", "base_share"),
         _share("now", "self_share"),
-        Column("function", lambda row: row.path),
+        TableColumn("function", lambda row: row.path),
     ),
 }
 """The last column is a name, of any length. The others are numbers."""

@@ -70,7 +70,7 @@ def context_row(tree: CountedTree, node: int) -> ContextRow:
     )
 
 
-class Functions:
+class FunctionSums:
     """Columns by function, which is the number of a name. Each is computed when first asked for."""
 
     def __init__(self, tree: CountedTree) -> None:

@@ -16,7 +16,7 @@ from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.base.printable import printable
 from profgen.base.used_files import protect
-from profgen.views.analysis.functions import Functions, Line
+from profgen.views.analysis.functions import FunctionSums, Line
 from profgen.views.analysis.names import clipped
 from profgen.views.analysis.sources import NO_LINE, Declaration, Sources
 
@@ -51,7 +51,7 @@ class Lister:
         self.sources = sources
         self._read = cache(lambda path: _read_lines(path, source_dir))
 
-    def listings(self, functions: Functions, chosen: list[int]) -> dict[int, Listing]:
+    def listings(self, functions: FunctionSums, chosen: list[int]) -> dict[int, Listing]:
         declared = self.sources.declarations(chosen)
         counted = {function: functions.lines(function) for function in chosen}
         owners = np.repeat(np.array(chosen, np.intp), list(map(len, counted.values())))

@@ -30,6 +30,7 @@ from profgen.model.sample import ROOT
 from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.exact import sums_by
 from profgen.views.analysis.names import readable
+from writers.sample.binary import uleb
 
 if TYPE_CHECKING:
     from profgen.views.analysis.sources import Declaration, Sources
@@ -94,7 +95,7 @@ def _by_line(tree: CountedTree, sources: Sources, declared: dict[int, Declaratio
 
 def _samples(tree: CountedTree, samples: _Samples, locations: Indices) -> Iterator[bytes]:
     """`locations` has the place that calls each node, and then the place of each sample."""
-    ids = np.array([_varint(at + 1) for at in range(locations.max() + 1)], object)[locations]
+    ids = np.array([uleb(at + 1) for at in range(locations.max() + 1)], object)[locations]
     parents, calls = tree.parents.tolist(), ids[: tree.size].tolist()
     last, stack = ROOT, b""
     for node, leaf, value in rows([samples.nodes, ids[tree.size :], samples.values]):
@@ -104,7 +105,7 @@ def _samples(tree: CountedTree, samples: _Samples, locations: Indices) -> Iterat
                 frames.append(calls[node])
                 node = parents[node]
             stack = b"".join(frames)
-        yield _nested(SAMPLE, _nested(1, leaf + stack) + b"\x10" + _varint(value))
+        yield _nested(SAMPLE, _nested(1, leaf + stack) + b"\x10" + uleb(value))
 
 
 def _locations(places: list[Column]) -> Iterator[bytes]:
@@ -139,16 +140,8 @@ def _tables(
 
 def _numbers(*values: int) -> bytes:
     """Fields 1, 2 and so on."""
-    return b"".join(b"%c%b" % (field << 3, _varint(v)) for field, v in enumerate(values, 1) if v)
+    return b"".join(b"%c%b" % (field << 3, uleb(v)) for field, v in enumerate(values, 1) if v)
 
 
 def _nested(field: int, data: bytes) -> bytes:
-    return b"%c%b%b" % (field << 3 | 2, _varint(len(data)), data)
-
-
-def _varint(value: int) -> bytes:
-    encoded = b""
-    while value > 0x7F:
-        encoded += b"%c" % (value & 0x7F | 0x80)
-        value >>= 7
-    return b"%b%c" % (encoded, value)
+    return b"%c%b%b" % (field << 3 | 2, uleb(len(data)), data)

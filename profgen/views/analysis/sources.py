@@ -13,6 +13,7 @@ from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.checking.fit import warn_unless_fitting
 from profgen.checking.gcc import names_in_dwarf
+from profgen.counting.probes import ENTRY_PROBE
 from profgen.model.sample import ROOT, SampleProfile, guid_text
 from profgen.views.analysis.counted import signed_offsets
 from symbolizer.binary import Binary
@@ -20,7 +21,6 @@ from symbolizer.dwarf.discriminators import is_probe_form, probe_index
 from symbolizer.dwarf.scopes import NO_SCOPE, ScopeColumns
 
 NO_LINE = 0
-ENTRY_PROBE = 1
 
 
 class Declaration(NamedTuple):

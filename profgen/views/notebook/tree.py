@@ -18,7 +18,7 @@ from profgen.views.analysis import folded
 from profgen.views.analysis.changes import Comparison
 from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.exact import largest
-from profgen.views.analysis.functions import Functions, context_row
+from profgen.views.analysis.functions import FunctionSums, context_row
 from profgen.views.analysis.names import readable
 from profgen.views.analysis.overview import counted
 from profgen.views.analysis.queries import Query, matching, require_match
@@ -168,8 +168,8 @@ class ContextTree:
         return f"{counted(len(self), 'context')}, {counted(self.total, 'sample')}"
 
     @cached_property
-    def _functions(self) -> Functions:
-        return Functions(self._tree)
+    def _functions(self) -> FunctionSums:
+        return FunctionSums(self._tree)
 
     def _contexts(self, nodes: Indices) -> Table[ContextRow]:
         return Table(ContextRow, (context_row(self._tree, node) for node in nodes.tolist()))

@@ -19,7 +19,7 @@ from profgen.views.analysis import overview
 from profgen.views.analysis.changes import Comparison
 from profgen.views.analysis.counted import CountedTree, offset_label, site_label
 from profgen.views.analysis.exact import largest
-from profgen.views.analysis.functions import Functions, Line
+from profgen.views.analysis.functions import FunctionSums, Line
 from profgen.views.analysis.names import clipped, hints, readable
 from profgen.views.report.page import as_json, report_page
 
@@ -46,7 +46,7 @@ def render_report(
 
 class _Report:
     def __init__(self, tree: CountedTree, base: CountedTree | None, lister: Lister | None) -> None:
-        self._tree, self._functions, self._base = tree, Functions(tree), base
+        self._tree, self._functions, self._base = tree, FunctionSums(tree), base
         self._comparison = base and Comparison(base, tree)
         self._changed = self._comparison.functions() if self._comparison else []
         self._real_names = lister.sources.real_names if lister else {}
@@ -130,7 +130,7 @@ class _Report:
 class _Chosen:
     """The functions on the page. A function's id is its place in `names`."""
 
-    def __init__(self, functions: Functions, names: list[str]) -> None:
+    def __init__(self, functions: FunctionSums, names: list[str]) -> None:
         self.names = names
         self.id_of = {name: at for at, name in enumerate(names)}
         self.ids = np.array([self.id_of.get(name, -1) for name in functions.names], np.intp)
@@ -165,7 +165,7 @@ def _tree(tree: CountedTree, nodes: Indices, chosen: _Chosen) -> dict[str, list[
     }
 
 
-def _calls(functions: Functions, chosen: _Chosen, limit: int) -> list[tuple[int, ...]]:
+def _calls(functions: FunctionSums, chosen: _Chosen, limit: int) -> list[tuple[int, ...]]:
     """Caller, callee, calls, and samples below."""
     pairs = functions.pairs
     pairs = pairs._replace(callers=chosen.ids[pairs.callers], callees=chosen.ids[pairs.callees])

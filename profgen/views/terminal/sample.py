@@ -14,7 +14,7 @@ from profgen.views.analysis.changes import Comparison
 from profgen.views.analysis.columns import Cells, cells_of
 from profgen.views.analysis.counted import CountedTree, offset_label
 from profgen.views.analysis.exact import largest
-from profgen.views.analysis.functions import Functions, Line, context_row
+from profgen.views.analysis.functions import FunctionSums, Line, context_row
 from profgen.views.analysis.overview import counted
 from profgen.views.analysis.queries import require_match
 from profgen.views.analysis.rows import CallRow, ChangeRow, ContextRow, FunctionRow
@@ -42,7 +42,7 @@ class SampleView:
     def __init__(self, profile: SampleProfile, format: str, request: Request) -> None:
         self._profile, self._format, self._request = profile, format, request
         self._tree = CountedTree.of(profile)
-        self._functions = Functions(self._tree)
+        self._functions = FunctionSums(self._tree)
         query = request.function
         named = self._functions.spelled
         self._matches = (
