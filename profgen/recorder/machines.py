@@ -108,20 +108,32 @@ class AArch64(Machine):
         "getrandom": 278,
     }  # fmt: skip
 
-    _CALL_NUMBER_SET = 0x404
+    _STACK_POINTER, _SIGNAL_FRAME_BYTES = 31, 1 << 14
+    # What fails with EINTR though no handler has run, besides CALLS: io_getevents, epoll_pwait,
+    # rt_sigtimedwait, semtimedop, semop, accept, connect, accept4, recvmmsg, sendmmsg,
+    # io_pgetevents, io_uring_enter, epoll_pwait2.
+    _FAIL_AT_A_STOP = frozenset((4, 22, 137, 192, 193, 202, 203, 242, 243, 269, 292, 426, 441))
 
     def returning_call(self, tracee: Tracee, registers: list[int]) -> Call | None:
         if not self._follows_call(tracee, registers):
             return None
-        # The result has replaced the first argument. The kernel still has it, but shows it only
-        # while the thread counts as being in a call.
         number = registers[self.CALL_NUMBER]
-        tracee.set_register_set(self._CALL_NUMBER_SET, struct.pack("I", number & 0x7FFFFFFF))
-        try:
-            shown = procfs.read(tracee.tid, "syscall").split()
-        finally:
-            tracee.set_register_set(self._CALL_NUMBER_SET, struct.pack("i", -1))
-        return self._call(number, [int(word, 16) for word in shown[1:7]], registers)
+        may_need_repair = number in self._call_names or number in self._FAIL_AT_A_STOP
+        if not may_need_repair or self._is_back_from_handler(tracee, registers):
+            return Call("", number, [], 0)
+        return self._call(number, tracee.call_arguments(), registers)  # x0 is now the result
+
+    def _is_back_from_handler(self, tracee: Tracee, registers: list[int]) -> bool:
+        """The kernel does not tell the end of a call from the end of a handler that interrupted it.
+
+        But the handler's frame, with these very registers, then still lies below the stack pointer.
+        """
+        saved = struct.pack(f"{self.PC + 1}Q", *registers[: self.PC + 1])
+        top = registers[self._STACK_POINTER]
+        with procfs.Memory(tracee.tid) as memory:
+            # A read that starts below the stack gives nothing.
+            sizes = range(self._SIGNAL_FRAME_BYTES, 0, -1024)
+            return saved in next(filter(None, (memory.read(top - n, n) for n in sizes)), b"")
 
 
 def this_machine() -> Machine:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ctypes
 import os
 import signal
-import struct
 from collections.abc import Generator
 from contextlib import suppress
 from typing import TypeVar
@@ -15,9 +14,10 @@ Task = Generator[None, None, Result]
 """Work on a tracee. It yields after resuming the thread, and goes on at the thread's next stop."""
 
 DETACH, SYSCALL = 17, 24
+GETSIGINFO, SETSIGINFO, GET_SYSCALL_INFO = 0x4202, 0x4203, 0x420E
 GETREGSET, SETREGSET, SEIZE, INTERRUPT = 0x4204, 0x4205, 0x4206, 0x4207
 OPTION_MARK_SYSCALLS, OPTION_REPORT_EXEC = 0x1, 0x10
-EVENT_EXEC, EVENT_STOP = 4, 128
+EVENT_EXEC, EVENT_SECCOMP, EVENT_STOP = 4, 7, 128
 GENERAL_REGISTERS = 1
 WAIT_FOR_THREADS = 0x40000000  # __WALL
 
@@ -31,6 +31,7 @@ _ptrace = libc.ptrace
 _ptrace.argtypes = (ctypes.c_int, ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 _ptrace.restype = ctypes.c_long
 _Vector = ctypes.c_size_t * 2  # struct iovec
+_SignalInfo = ctypes.c_int * 32  # siginfo_t: the number, errno, the code, and the rest
 
 
 def signal_bit(number: int) -> int:
@@ -78,11 +79,26 @@ class Tracee:
         return int(vector[1])
 
     def set_registers(self, values: list[int]) -> None:
-        self.set_register_set(GENERAL_REGISTERS, struct.pack(f"{len(values)}Q", *values))
+        words = (ctypes.c_uint64 * len(values))(*values)
+        self._request(
+            SETREGSET, GENERAL_REGISTERS, _Vector(ctypes.addressof(words), 8 * len(words))
+        )
 
-    def set_register_set(self, kind: int, data: bytes) -> None:
-        buffer = ctypes.create_string_buffer(data)
-        self._request(SETREGSET, kind, _Vector(ctypes.addressof(buffer), len(data)))
+    def call_arguments(self) -> list[int]:
+        """The arguments of the thread's latest system call, as the kernel has saved them.
+
+        It shows them only at some kinds of stop, and tells the kind by the stop's siginfo. So that
+        says "seccomp" for a moment.
+        """
+        actual, answer = _SignalInfo(), (ctypes.c_uint64 * 11)()  # struct ptrace_syscall_info
+        self._request(GETSIGINFO, 0, actual)
+        pretended = _SignalInfo(signal.SIGTRAP, 0, EVENT_SECCOMP << 8 | signal.SIGTRAP)
+        self._request(SETSIGINFO, 0, pretended)
+        try:
+            self._request(GET_SYSCALL_INFO, ctypes.sizeof(answer), answer)
+        finally:
+            self._request(SETSIGINFO, 0, actual)
+        return answer[4:10]
 
     def _request(self, request: int, address: int = 0, data: object = 0) -> None:
         if _ptrace(request, self.tid, address, data) < 0:

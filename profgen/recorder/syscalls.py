@@ -32,6 +32,8 @@ Piece = tuple[int, int]
 
 def repair(machine: Machine, tracee: Tracee, registers: list[int], call: Call) -> Task[bool]:
     """True if the thread now goes on after the call, rather than making it again."""
+    if tracee.signal and signal_bit(tracee.signal) & procfs.status(tracee.tid).caught:
+        return False  # the program's own signal has come first
     instruction = registers[machine.PC] - len(machine.CALL_INSTRUCTION)
     if call.result == -errno.EINTR and call.name != "close":  # which has closed all the same
         status = procfs.status(tracee.tid)

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from profgen.recorder import attach, procfs
 from profgen.recorder.ptrace import Tracee
 from tests.recorder.recordings import attached, branches_by_function, running, wait_until
+from tests.recorder.stepping import stopped
 from tests.support import PROFGEN, profgen, tool
 
 FOR_EVER = 4_000_000_000
@@ -23,7 +25,7 @@ def runs_freely(pid):
 def test_several_processes_for_a_duration(built, tmp_path):
     programs, recording = (built("proportions"), built("behaviours")), tmp_path / "perf.txt"
     with running(programs[0], FOR_EVER) as one, running(programs[1], "await_signal") as other:
-        flags = ["--method=software", "--duration=0.5s", "--overhead=30", "-o", recording]
+        flags = ["--method=software", "--duration=1.5s", "--overhead=30", "-o", recording]
         assert profgen("record", "-p", f"{one.pid},{other.pid}", *flags).returncode == 0
         assert runs_freely(one.pid) and runs_freely(other.pid)
     assert all(branches_by_function(recording, program) for program in programs)
@@ -42,7 +44,7 @@ def test_a_signal_ends_the_recording_and_spares_the_program(built, tmp_path, sen
         attached(recording, process.pid, "--overhead=1000", **settings) as recorder,
     ):
         wait_until(lambda: procfs.status(process.pid).tracer)
-        time.sleep(0.2)
+        time.sleep(0.4)
         family = procfs.families([recorder.pid], but=())
         send(recorder.pid, number)
         assert recorder.wait(timeout=30) == (-number if number == signal.SIGKILL else 0)
@@ -73,11 +75,22 @@ def test_a_process_in_other_namespaces(built, tmp_path):
     script = 'mount -t tmpfs none "$1" && cp "$0" "$1/app" && exec "$1/app" await_signal'
     with running(*unshare, "sh", "-c", script, built("behaviours"), inside) as outer:
         assert outer.stdout.readline() == "ready\n"
-        flags = ["--duration=0.3", "--overhead=30"]
+        flags = ["--duration=1", "--overhead=30"]
         with attached(tmp_path / "perf.txt", *procfs.children(outer.pid), *flags) as recorder:
             assert recorder.wait(timeout=30) == 0
     shutil.copy(built("behaviours"), inside / "app")
     assert branches_by_function(tmp_path / "perf.txt", inside / "app")["work"]
+
+
+def test_a_calls_arguments_are_read_and_the_thread_goes_on():
+    """AArch64 needs this to make a call again, but it works on any machine."""
+    script = "import os; os.dup2(0, 57); print(flush=True); print(os.read(57, 1234).decode())"
+    with running(sys.executable, "-c", script) as process:
+        process.stdout.readline()
+        wait_until(lambda: not procfs.is_running(process.pid))
+        with stopped(process.pid) as tracees:
+            descriptor, _, size, *_ = tracees[process.pid].call_arguments()
+        assert (descriptor, size, process.communicate("typed")[0]) == (57, 1234, "typed\n")
 
 
 def test_the_output_may_not_be_the_program(built, tmp_path):

@@ -28,6 +28,7 @@ BEHAVIOURS = {
     "ignored_trap_with_threads": ["work", "first_worker"],
     "job_control": [],
     "sleeping_calls": [],
+    "interrupted_calls": [],
     "child_ends_during_wait": [],
     "large_reads": [],
     "large_writes": [],
@@ -48,24 +49,39 @@ def behaviour(request, built, tmp_path_factory):
     return name, (alone.stdout, alone.returncode)
 
 
+def ever_slower():
+    """Environments for a run. A busy machine may give a short one no samples."""
+    for factor in (1, 4, 16):
+        slowness = factor * float(os.environ.get("PROFGEN_SLOWNESS", 1))
+        yield {**os.environ, "PROFGEN_SLOWNESS": str(slowness)}
+
+
 def test_same_output_and_status_when_launched(built, tmp_path, behaviour):
     program, recording, (name, alone) = built("behaviours"), tmp_path / "perf.txt", behaviour
-    recorded = record(recording, program, name, flags=["--overhead=500"], cwd=tmp_path)
-    assert (recorded.stdout, recorded.returncode) == alone
-    assert set(BEHAVIOURS[name]) <= set(branches_by_function(recording, program))
+    unsampled = set(BEHAVIOURS[name])
+    for env in ever_slower():
+        recorded = record(recording, program, name, flags=["--overhead=500"], cwd=tmp_path, env=env)
+        assert (recorded.stdout, recorded.returncode) == alone
+        if not (unsampled := unsampled - branches_by_function(recording, program).keys()):
+            break
+    assert not unsampled
 
 
 def test_same_output_and_status_when_attached(built, tmp_path, behaviour):
     program, recording, (name, alone) = built("behaviours"), tmp_path / "perf.txt", behaviour
-    with (
-        running("sh", "-c", 'read go; exec "$0" "$1"', program, name, cwd=tmp_path) as process,
-        attached(recording, process.pid, "--overhead=500") as recorder,
-    ):
-        assert (process.communicate("\n", timeout=60)[0], process.returncode) == alone
-        assert recorder.wait(timeout=30) == 0
+    command = "sh", "-c", 'read go; exec "$0" "$1"', program, name
     # An orphan is found only if its parent lives long enough to be seen.
-    expected = set() if name == "orphan" else set(BEHAVIOURS[name])
-    assert expected <= set(branches_by_function(recording, program))
+    unsampled = set() if name == "orphan" else set(BEHAVIOURS[name])
+    for env in ever_slower():
+        with (
+            running(*command, cwd=tmp_path, env=env) as process,
+            attached(recording, process.pid, "--overhead=500") as recorder,
+        ):
+            assert (process.communicate("\n", timeout=300)[0], process.returncode) == alone
+            assert recorder.wait(timeout=30) == 0
+        if not (unsampled := unsampled - branches_by_function(recording, program).keys()):
+            break
+    assert not unsampled
 
 
 def test_library_loaded_late(built, tmp_path):

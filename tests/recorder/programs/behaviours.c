@@ -35,8 +35,9 @@ static double now(void) {
   return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-// Repeats its body for that many seconds.
-#define FOR(seconds) for (double end = now() + (seconds); now() < end;)
+// Repeats its body for that many seconds, or longer on a busy or emulated machine.
+static double slowness = 1;
+#define FOR(seconds) for (double end = now() + slowness * (seconds); now() < end;)
 
 NOINLINE static void work(int steps) {
   for (int i = 0; i < steps; i++)
@@ -126,7 +127,7 @@ static void killed_children(void) {
     pid_t child = fork();
     while (!child)
       work(1000);
-    usleep(15000);
+    usleep(15000 * slowness);
     kill(child, SIGKILL);
     CHECK(status_of(child, 0) == SIGKILL);
   }
@@ -138,7 +139,7 @@ static void orphan(void) {
       second_worker(NULL);
     _exit(0);
   }
-  usleep(400000);
+  usleep(400000 * slowness);
 }
 
 // The child goes on computing, and writing, after the command has ended.
@@ -279,6 +280,23 @@ static void sleeping_calls(void) {
       CHECK(sigtimedwait(&set, NULL, &brief) == -1 && errno == EAGAIN);
       CHECK(nanosleep(&brief, NULL) == 0 && ppoll(NULL, 0, &brief, &set) == 0);
     }
+  }
+}
+
+// A call that a handler has interrupted must not be made again.
+static void interrupted_calls(void) {
+  int epoll = epoll_create1(0);
+  struct epoll_event event;
+  sigset_t alarm, none;
+  sigemptyset(&none);
+  sigemptyset(&alarm);
+  sigaddset(&alarm, SIGALRM);
+  sigprocmask(SIG_BLOCK, &alarm, NULL);
+  signal(SIGALRM, count);
+  FOR(0.5) {
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 0}, {0, 5}}, NULL);
+    handled = 0;
+    CHECK(epoll_pwait(epoll, &event, 1, 20000, &none) == -1 && errno == EINTR && handled == 1);
   }
 }
 
@@ -472,10 +490,13 @@ static const struct {
     ENTRY(child_ends_during_wait), ENTRY(large_reads), ENTRY(large_writes), ENTRY(affinity),
     ENTRY(trap_flag), ENTRY(string_instructions), ENTRY(crash), ENTRY(await_signal),
     ENTRY(side_effects), ENTRY(spinning), ENTRY(phases), ENTRY(unequal_threads),
+    ENTRY(interrupted_calls),
 };
 
 int main(int argc, char **argv) {
   arguments = argv;
+  if (getenv("PROFGEN_SLOWNESS"))
+    slowness = atof(getenv("PROFGEN_SLOWNESS"));
   for (size_t i = 0; argc > 1 && i < sizeof behaviours / sizeof *behaviours; i++)
     if (!strcmp(argv[1], behaviours[i].name)) {
       behaviours[i].run();
