@@ -34,7 +34,7 @@ PATIENCE_SECONDS = 5.0  # while no thread is held
 
 _REGIONS, _LOOK_AHEAD, _COLLECT = range(3)
 _READ, _WRITE, _EXECUTE, _SHARED = 1, 2, 4, 8
-_REQUEST, _REPLY = struct.Struct("8Q"), struct.Struct("4Q")
+_REQUEST, _REPLY = struct.Struct("9Q"), struct.Struct("4Q")
 _FAILURES = {1: "it cannot map its memory", 2: "it cannot enter its seccomp sandbox"}
 _MEMORY_FILES = (b"/dev/zero", b"/dev/shm/", b"/dev/hugepages/")
 
@@ -58,6 +58,17 @@ class Burst(NamedTuple):
     """Source and target in turn, oldest first."""
     callers: array[int]
     """Return addresses at the end, innermost first."""
+
+
+class Limits(NamedTuple):
+    """In seconds."""
+
+    burst: float
+    """Of the helper's CPU time, while the thread is held."""
+    warm_up: float
+    """Of its CPU time afterwards, to translate the code that comes next."""
+    patience: float
+    """Until the burst is given up."""
 
 
 class HelperFailure(Exception):
@@ -103,27 +114,25 @@ class Helper:
         """Says what the copy may read, write and run."""
         regions = [(m.start, m.end, access) for m in mappings if (access := _access(m))]
         del regions[MOST_REGIONS:]
-        header = _REQUEST.pack(_REGIONS, len(regions), *[0] * 6)
+        header = _REQUEST.pack(_REGIONS, len(regions), *[0] * 7)
         with self._exchange(PATIENCE_SECONDS):
             self._channel.sendall(header + array("Q", chain(*regions)).tobytes())
 
-    def look_ahead(
-        self, tracee: Tracee, cpu_seconds: float, patience: float, call_stack: bool
-    ) -> None:
+    def look_ahead(self, tracee: Tracee, limits: Limits, call_stack: bool) -> None:
         """Returns when the thread may run on. `collect` must follow."""
         address, sizes = ctypes.addressof(self._request) + _REQUEST.size, [0] * 4
         for index, (kinds, room) in enumerate(self._machine.REGISTER_SETS):
             sizes[index] = _read_first_set(tracee, kinds, address, room)
             address += room
-        limits = WINDOW, int(cpu_seconds * 1e9), call_stack
-        _REQUEST.pack_into(self._request, 0, _LOOK_AHEAD, *limits, *sizes)
-        with self._exchange(patience):
+        times = int(limits.burst * 1e9), int(limits.warm_up * 1e9)
+        _REQUEST.pack_into(self._request, 0, _LOOK_AHEAD, WINDOW, *times, call_stack, *sizes)
+        with self._exchange(limits.patience):
             self._channel.sendall(self._request)
             self._receive(1)
 
     def collect(self) -> Burst:
         with self._exchange(PATIENCE_SECONDS):
-            self._channel.sendall(_REQUEST.pack(_COLLECT, *[0] * 7))
+            self._channel.sendall(_REQUEST.pack(_COLLECT, *[0] * 8))
             ending, instructions, branches, callers = _REPLY.unpack(self._receive(_REPLY.size))
             if ending > Ending.STALE or branches > MOST_BRANCHES or callers > MOST_FRAMES:
                 raise HelperFailure("its reply made no sense")

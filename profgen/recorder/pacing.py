@@ -18,6 +18,9 @@ NOMINAL_COST_SECONDS = 0.4e-3  # of a burst; cheaper ones do not raise the rate
 FIRST_COST_SECONDS = 1e-3
 UNSEEN_COST_SECONDS = 50e-6  # of waking the thread, and of its cold caches
 ROUNDS_AVERAGED = 8
+# A round that costs over so many times the mean has met a stall of the machine. The excess is paid
+# off slowly, since seconds without a sample would leave whole phases of the program out.
+STALL_FACTOR, ROUNDS_TO_PAY = 3, 64
 JITTER = 0.25  # so that the rounds cannot fall in step with a loop of the program
 # A recording grows at most this fast. The limit is halved once it has the given size, and so on.
 FIRST_BYTES_PER_SECOND, HALVING_BYTES = 64e6, 128e6
@@ -31,7 +34,7 @@ class Pacer:
         self._overhead, self._cpus = overhead, cpus
         self._unit = NOMINAL_COST_SECONDS / overhead
         self._mean_cost, self._mean_held, self._mean_bytes = FIRST_COST_SECONDS, 0.0, 0.0
-        self._held = self._lost = self._lost_in_round = 0.0
+        self._held = self._lost = self._lost_in_round = self._debt = 0.0
         self._bytes = self._total_bytes = 0
         self._started = time.monotonic()
         self._period = self._mean_cost / overhead
@@ -47,7 +50,10 @@ class Pacer:
         self._lost += max(self._lost_in_round, used / self._cpus)
         # With one thread for each CPU, all may wait for the one that the recorder displaces.
         cost = max(self._held, used / min(max(self._crowding, 1), self._cpus))
-        self._mean_cost += (cost - self._mean_cost) / ROUNDS_AVERAGED
+        usual_cost = min(cost, STALL_FACTOR * max(self._mean_cost, FIRST_COST_SECONDS))
+        payment = self._debt / ROUNDS_TO_PAY
+        self._debt += cost - usual_cost - payment
+        self._mean_cost += (usual_cost + payment - self._mean_cost) / ROUNDS_AVERAGED
         self._mean_held += (self._held - self._mean_held) / ROUNDS_AVERAGED
         self._mean_bytes += (self._bytes - self._mean_bytes) / ROUNDS_AVERAGED
         self._held = self._lost_in_round = self._bytes = 0

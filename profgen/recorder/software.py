@@ -23,7 +23,7 @@ from profgen.base.errors import ProfgenError
 from profgen.recorder import procfs, ptrace, syscalls
 from profgen.recorder.entries import all_within
 from profgen.recorder.launch import start_idle_process
-from profgen.recorder.lookahead import Burst, Ending, HelperFailure
+from profgen.recorder.lookahead import Burst, Ending, HelperFailure, Limits
 from profgen.recorder.machines import this_machine
 from profgen.recorder.pacing import Pacer
 from profgen.recorder.process import Process, bounds_of
@@ -36,6 +36,7 @@ from profgen.recorder.weights import Weigher
 # A burst ends when the helper has computed this long, and is given up when it takes that long.
 # Both grow with an overhead above 100%.
 BURST_SECONDS, ABANDON_SECONDS = 1e-3, 25e-3
+WARM_UP_SECONDS = 4e-3
 MOST_VISITS = MOST_UNWRITTEN = 32
 MOST_HELPERS = 64
 MOST_OWED = 2  # bursts
@@ -222,8 +223,11 @@ class Sampler:
         if helper and not tracee.signal and not tracee.must_leave:
             scale = max(self._overhead, 1)
             patience = min(ABANDON_SECONDS * scale / visit.choice.thread.share, LEAVING_SECONDS)
+            # No other thread is served meanwhile, and it takes a CPU that the program leaves.
+            may_warm_up = len(self._visits) == 1 and not self.pacer.is_crowded
+            limits = Limits(BURST_SECONDS * scale, WARM_UP_SECONDS * may_warm_up, patience)
             self._helper_seconds -= helper.cpu_seconds()
-            helper.look_ahead(tracee, BURST_SECONDS * scale, patience, self._call_stacks)
+            helper.look_ahead(tracee, limits, self._call_stacks)
             visit.has_looked_ahead = True
 
     def _serve(self, timeout: float) -> None:

@@ -15,6 +15,7 @@ from profgen.recorder.machines import X86, this_machine
 from profgen.recorder.process import Process
 
 SINGLE_STEP = 9
+MOST_BURSTS = 1000
 MACHINE = this_machine()
 IS_X86 = isinstance(MACHINE, X86)
 DECODER = (
@@ -73,15 +74,16 @@ def step(tracee):
 
 
 def compare(tracee, memory, burst):
-    """Fails unless the thread takes the burst's branches. Gives how many could be compared."""
-    address = tracee.registers()[MACHINE.PC]
+    """Fails unless the thread takes the burst's branches. Gives the number of steps."""
+    address, steps = tracee.registers()[MACHINE.PC], 0
     for count, foreseen in enumerate(zip(burst.branches[::2], burst.branches[1::2], strict=True)):
         while True:
             size, text = decode(memory.read(address, 15 if IS_X86 else 4))
             if any(name in text for name in UNREPEATABLE):
-                return count
+                return steps
             assert not text.startswith(("syscall", "svc")), "a burst went through a system call"
             went = address, (address := step(tracee))
+            steps += 1
             if went == foreseen:
                 break
             is_repeated = address == went[0] and text.startswith(("rep", "cpy", "set"))
@@ -90,15 +92,16 @@ def compare(tracee, memory, burst):
                 f"but the copy went {foreseen[0]:#x}->{foreseen[1]:#x}"
             )
             assert 0 <= address - went[0] <= 15
-    return len(burst.branches) // 2
+    return steps
 
 
-def check_bursts(pid, branches):
-    """Compares bursts until so many branches have agreed. Gives a count of the bursts' endings."""
-    endings, deadline = Counter(), time.monotonic() + 90
+def check_bursts(pid, steps, ending, limits):
+    """Compares bursts for so many steps, and until one has this ending. Counts the endings."""
+    endings = Counter()
     with closing(Process(MACHINE, pid, pid)) as process, procfs.Memory(pid) as memory:
-        while branches > 0:
-            assert time.monotonic() < deadline, endings
+        while steps > 0 or not endings[ending]:
+            assert endings[ending] or endings.total() < MOST_BURSTS, endings
+            assert procfs.is_alive(pid)
             time.sleep(random.uniform(0, 0.004))
             with suppress(IndexError):  # no thread is running
                 tid = random.choice(list(filter(procfs.is_running, procfs.threads(pid))))
@@ -107,8 +110,8 @@ def check_bursts(pid, branches):
                     tracee = tracees[tid]
                     if tracee.signal or MACHINE.returning_call(tracee, tracee.registers()):
                         continue
-                    process.helper.look_ahead(tracee, 1, 30, call_stack=False)
+                    process.helper.look_ahead(tracee, limits, call_stack=False)
                     burst = process.helper.collect()
                     endings[burst.ending] += 1
-                    branches -= compare(tracee, memory, burst)
+                    steps -= max(compare(tracee, memory, burst), 1)
     return endings

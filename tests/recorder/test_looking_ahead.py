@@ -6,28 +6,27 @@ import sys
 import pytest
 
 from profgen.recorder import lookahead
-from profgen.recorder.lookahead import Ending
+from profgen.recorder.lookahead import Ending, Limits
 from tests.recorder.conftest import PROGRAMS
 from tests.recorder.recordings import running
 from tests.recorder.stepping import IS_X86, check_bursts
 from tests.support import run, tool
 
-BRANCHES = int(os.environ.get("PROFGEN_STEPPED_BRANCHES", 5000))
-NATIVE = ["-O2", "-march=native"] if IS_X86 else ["-O2"]
+STEPS = int(os.environ.get("PROFGEN_STEPS", 30_000))
+AMPLE = Limits(burst=1, warm_up=0, patience=30)
+NATIVE = ["-O2", "-march=native" if IS_X86 else "-mbranch-protection=standard"]
 
 
 @pytest.fixture(autouse=True)
 def short_bursts(monkeypatch):
     """Stepping is slow, and many starts test more than a few long bursts."""
-    monkeypatch.setattr(lookahead, "WINDOW", BRANCHES // 5)
+    monkeypatch.setattr(lookahead, "WINDOW", STEPS // 30)
 
 
-def endings_in(*command):
+def endings_in(*command, awaited=Ending.WINDOW, limits=AMPLE):
     with running(*command) as process:
         assert process.stdout.readline() == "ready\n"
-        endings = check_bursts(process.pid, BRANCHES)
-        assert process.poll() is None
-    return endings
+        return check_bursts(process.pid, STEPS, awaited, limits)
 
 
 @pytest.mark.parametrize("name", ["vectors", "strings", "exceptions", "thread_data", "signals"])
@@ -38,11 +37,19 @@ def test_bursts_are_right_and_whole(built, name):
 
 def test_a_library_in_the_place_of_another_is_noticed(built):
     libraries = [built("mixer", "-shared", "-fPIC", f"-DFACTOR={n}") for n in (69069, 1664525)]
-    assert endings_in(built("foreseen.cpp", *NATIVE), "libraries", *libraries)[Ending.STALE]
+    program = built("foreseen.cpp", *NATIVE)
+    assert endings_in(program, "libraries", *libraries, awaited=Ending.STALE)[Ending.WINDOW]
 
 
 def test_rewritten_code_is_noticed(built):
-    assert endings_in(built("foreseen.cpp", *NATIVE), "rewritten_code")[Ending.STALE]
+    program = built("foreseen.cpp", *NATIVE)
+    assert endings_in(program, "rewritten_code", awaited=Ending.STALE)[Ending.WINDOW]
+
+
+def test_nothing_counts_after_time_has_run_out(built, monkeypatch):
+    monkeypatch.setattr(lookahead, "WINDOW", 10 * STEPS)
+    program, hurried = built("foreseen.cpp", *NATIVE), Limits(0.0004, warm_up=1, patience=30)
+    assert endings_in(program, "exceptions", awaited=Ending.LIMIT, limits=hurried)[Ending.LIMIT]
 
 
 def test_python():

@@ -11,6 +11,7 @@ enum {
   // The clock is read once in so many instructions. A translation takes as long as NEW_BLOCK do.
   BETWEEN_CLOCKS = 4096,
   NEW_BLOCK = 128,
+  COLD_BLOCKS = 32, // a burst that translates so many is in code that is new to the helper
   EXTRA_FOR_STACK = 200, // instructions or branches past the window, to end where a frame is whole
 };
 
@@ -44,6 +45,14 @@ static struct {
   u64 hash; // of all other state, once suspected
 } spin;
 
+// Where time runs out in new code, the copy runs on after the thread has been let go, so that later
+// bursts find that code translated. Its memory is then no longer of one moment, so nothing counts.
+static struct {
+  bool has_begun;
+  u64 nanoseconds, new_blocks;
+  u64 instructions, branch_count; // of the burst itself
+} warm_up;
+
 static void walk_stack(void) {
   for (u64 i = stack.depth; i--;)
     frames[result.frame_count++] = stack.calls[i].return_address;
@@ -58,17 +67,34 @@ static void walk_stack(void) {
   }
 }
 
-static NORETURN void end_burst(enum ending ending) {
-  is_running = false;
+static void release_thread(enum ending ending) {
   result.ending = ending;
   if (stack.is_wanted && result.branch_count)
     walk_stack();
-  release_thread();
+  transmit("", 1);
+}
+
+static NORETURN void end_burst(enum ending ending) {
+  is_running = false;
+  if (warm_up.has_begun) {
+    result.instructions = warm_up.instructions;
+    result.branch_count = warm_up.branch_count;
+  } else {
+    release_thread(ending);
+  }
+  serve_anew();
 }
 
 static void check_clock(void) {
-  if (cpu_nanoseconds() > deadline)
+  if (cpu_nanoseconds() <= deadline)
+    return;
+  if (warm_up.has_begun || !warm_up.nanoseconds || warm_up.new_blocks < COLD_BLOCKS)
     end_burst(AT_LIMIT);
+  release_thread(AT_LIMIT);
+  warm_up.has_begun = true;
+  warm_up.instructions = result.instructions;
+  warm_up.branch_count = result.branch_count;
+  deadline += warm_up.nanoseconds;
 }
 
 void on_fault(int signal, u64 address) {
@@ -148,6 +174,7 @@ static enum ending follow(u64 address, u64 window) {
       if (!(next = block->latest[is_taken] = find_block(address, &is_new)))
         return AT_FAULT;
       until_clock -= is_new * NEW_BLOCK;
+      warm_up.new_blocks += is_new;
     }
     if (next->burst != burst_number)
       note_use(next);
@@ -178,6 +205,7 @@ void run_burst(const struct request *request) {
   deadline = cpu_nanoseconds() + request->nanoseconds;
   burst_number++;
   result.instructions = result.branch_count = result.frame_count = 0;
+  warm_up = (typeof(warm_up)){.nanoseconds = request->warm_up_nanoseconds};
   spin.address = spin.branch_count = 0;
   spin.verdict = UNSUSPECTED;
   stack.is_wanted = request->wants_stack;

@@ -116,7 +116,7 @@ enum ending { AT_WINDOW, AT_SYSTEM_CALL, AT_WAIT, AT_UNSUPPORTED, AT_FAULT, AT_L
 struct request {
   u64 kind;
   u64 count; // of regions; or of instructions to look ahead
-  u64 nanoseconds;
+  u64 nanoseconds, warm_up_nanoseconds;
   u64 wants_stack;
   u64 sizes[4]; // of the register sets that follow
 };
@@ -129,8 +129,8 @@ void send_burst(void);
 
 // ---- main.c
 
-// Abandons the current stack, says that the thread may go, and serves the next requests.
-NORETURN void release_thread(void);
+// Abandons the current stack, and serves the next requests.
+NORETURN void serve_anew(void);
 
 // ---- x86_64.c and aarch64.c
 

@@ -31,7 +31,6 @@ extern const Elf64_Dyn _DYNAMIC[];
 static ALIGNED(16) u8 stack[64 << 10], signal_stack[128 << 10];
 
 static void serve(void) {
-  transmit("", 1); // ready, or done with the thread
   for (struct request request;;) {
     receive(&request, sizeof request);
     if (request.kind == REGIONS)
@@ -45,7 +44,7 @@ static void serve(void) {
   }
 }
 
-void release_thread(void) { run_on_stack(stack + sizeof stack, serve); }
+void serve_anew(void) { run_on_stack(stack + sizeof stack, serve); }
 
 static void handle_signal(int signal, siginfo_t *info) { on_fault(signal, (u64)info->si_addr); }
 
@@ -92,6 +91,7 @@ static void settle(void) {
   catch_faults();
   drop_privileges();
   filter_system_calls();
+  transmit("", 1); // ready
   serve();
 }
 

@@ -1,0 +1,42 @@
+"""The rate and the weights of bursts, on a simulated clock."""
+
+import itertools
+import random
+
+import pytest
+
+from profgen.recorder.pacing import Pacer
+from profgen.recorder.threads import Choice, Thread
+
+
+def simulate(overhead, pauses, threads=1, seconds=60):
+    """Of each round: its start, the time for which a thread was held, and its worth."""
+    random.seed(1)
+    pacer, rounds = Pacer(overhead, cpus=128), []
+    choice, now = Choice(Thread(1, 1), threads, threads), pacer.due
+    for pause in pauses:
+        pacer.start_round(now, cpu_seconds=0)
+        rounds.append((now, pause, pacer.note_choice(choice)))
+        pacer.note_pause(pause, choice)
+        if (now := max(pacer.due, now + pause)) > rounds[0][0] + seconds:
+            break
+    return rounds
+
+
+@pytest.mark.parametrize("threads", [1, 64])
+@pytest.mark.parametrize("overhead", [0.02, 0.35])
+@pytest.mark.parametrize("pauses", [[0.001], [0.008], [0.001] * 30 + [0.02]], ids=len)
+def test_the_overhead_is_used_and_kept(overhead, pauses, threads):
+    held = sum(pause for _, pause, _ in simulate(overhead, itertools.cycle(pauses), threads))
+    assert 0.85 * overhead < held / (60 - held) < 1.1 * overhead
+
+
+def test_a_stall_leaves_no_hole():
+    rounds = simulate(0.02, itertools.chain([0.05], itertools.repeat(0.001)))
+    assert max(b[0] - a[0] for a, b in itertools.pairwise(rounds)) < 0.15
+
+
+def test_costly_bursts_are_fewer_and_weigh_as_much_in_all():
+    cheap, costly = (simulate(0.02, itertools.repeat(pause)) for pause in (0.0005, 0.005))
+    assert len(cheap) > 5 * len(costly)
+    assert sum(r[2] for r in cheap) == pytest.approx(sum(r[2] for r in costly), rel=0.03)
