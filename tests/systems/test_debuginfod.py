@@ -9,8 +9,11 @@ import pytest
 
 import profgen
 from profgen import ProfgenError
+from profgen.options import Options
+from profgen.trace.binaries.opening import open_binary
+from symbolizer.elf.file import ElfFile
 from tests.samples import DEMO, text_of
-from tests.support import llvm, run
+from tests.support import TESTDATA, llvm, run
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -81,3 +84,13 @@ def test_the_flag_needs_a_server(monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_URLS", " ")
     with pytest.raises(ProfgenError, match="DEBUGINFOD_URLS"):
         profgen.generate(DEMO, "trace", debuginfod=True)
+
+
+def test_a_dwz_file_is_fetched_too(site, tmp_path):
+    folder = TESTDATA / "symbolizer/gcc-dwz"
+    for name in ("app", "shared.debug"):
+        site.files[ElfFile(str(folder / name)).build_id] = (folder / name).read_bytes()
+    run(llvm("llvm-strip"), folder / "app", "-o", tmp_path / "app")
+    fetched = open_binary(tmp_path / "app", Options(debuginfod=True))
+    assert fetched.functions.names == open_binary(folder / "app", Options()).functions.names
+    assert len(site.requests) == 4
