@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import errno
 import io
+import mmap
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -52,7 +53,7 @@ def read_chunks(
 ) -> None:
     """Reads to the end, or `size` bytes of a plain file. Other threads make their own stages."""
     chunk_size = SHARED_CHUNK_SIZE if pace.has_costly_chunks else CHUNK_SIZE
-    buffer, done = memoryview(bytearray(chunk_size)), 0
+    buffer, done = _buffer(chunk_size, stream.tell() if is_plain_file(stream) else 0), 0
     while pace.threads == 1 or done < MIN_SHARED_SIZE:
         length = cast(io.BufferedIOBase, stream).readinto(buffer[: size - done])
         if not length:
@@ -68,6 +69,15 @@ def read_chunks(
         team.share_file(stream.fileno(), start, end, own)
     else:
         team.share_stream(stream, own)
+
+
+def _buffer(size: int, position: int) -> memoryview:
+    """Memory that starts at the same place in a page as that position of a file.
+
+    AMD's Zen copies several times more slowly to a place just behind it, as `malloc` would give.
+    """
+    start = position % mmap.PAGESIZE
+    return memoryview(mmap.mmap(-1, start + size, mmap.MAP_PRIVATE))[start:]
 
 
 class _Team:
@@ -86,7 +96,7 @@ class _Team:
         numbers = count()
 
         def chunks() -> Iterator[tuple[int, memoryview]]:
-            buffer = memoryview(bytearray(SHARED_CHUNK_SIZE))
+            buffer = _buffer(SHARED_CHUNK_SIZE, start)
             while (place := start + (number := next(numbers)) * len(buffer)) < end:
                 chunk = buffer[: end - place]
                 if os.preadv(descriptor, [chunk], place) < len(chunk):
