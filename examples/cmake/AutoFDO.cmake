@@ -11,7 +11,9 @@ add_compile_options(
 
 file(GLOB autofdo_found CONFIGURE_DEPENDS "${AUTOFDO_PROFILE}")
 if(autofdo_found)
-  add_compile_options("-fprofile-sample-use=${AUTOFDO_PROFILE}")
+  add_compile_options(
+    "-fprofile-sample-use=${AUTOFDO_PROFILE}" -fsample-profile-use-profi
+    "SHELL:-mllvm -enable-ext-tsp-block-placement")
   # `clang -MD` does not list the profile, so its hash goes into every command line.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${AUTOFDO_PROFILE}")
   file(SHA256 "${AUTOFDO_PROFILE}" autofdo_hash)

@@ -8,7 +8,8 @@ WORKLOAD = ./app 600000
 CFLAGS = -O2 -gline-tables-only -fdebug-info-for-profiling -funique-internal-linkage-names \
 	"-ffile-prefix-map=$(CURDIR)/="
 ifneq ($(wildcard $(PROFILE)),)
-CFLAGS += -fprofile-sample-use=$(PROFILE)
+CFLAGS += -fprofile-sample-use=$(PROFILE) -fsample-profile-use-profi \
+	-mllvm -enable-ext-tsp-block-placement
 endif
 OBJECTS = app.o
 
