@@ -14,7 +14,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from profgen.base.arrays import Flags, Indices, among, expand, group, grouped, runs, take_rows
+from profgen.base.arrays import (
+    Flags,
+    Indices,
+    among,
+    expand,
+    group,
+    grouped,
+    join_rows,
+    ordered,
+    runs,
+    take_rows,
+)
 from profgen.checking.landmarks import LINE, OFFSET_LIMIT, Landmarks
 
 Scores: TypeAlias = NDArray[np.float64]
@@ -49,7 +60,29 @@ class _Clues(NamedTuple):
 
 
 def moved_lines(profiled: Landmarks, built: Landmarks, stands_alone: Flags) -> MovedLines:
-    """`stands_alone` tells, for each function, whether the build has a copy that is not inlined."""
+    """Landmarks ascend. `stands_alone` tells which functions have a copy that is not inlined."""
+    aligned, whole = _aligned(profiled, built, stands_alone), _moved_whole(profiled, built)
+    both = join_rows(aligned, take_rows(whole, ~among(whole.functions, aligned.functions)))
+    return take_rows(both, ordered(both[:2]))
+
+
+def _moved_whole(profiled: Landmarks, built: Landmarks) -> MovedLines:
+    """A short function has too few lines to pay for a change of state.
+
+    It has moved all the same if the build has just as many, each at one distance from its own.
+    """
+    size = max(profiled.functions.max(initial=0), built.functions.max(initial=0)) + 1
+    old, new = (take_rows(t, (t.marks == LINE) & (t.offsets > 0)) for t in (profiled, built))
+    counts = np.bincount(old.functions, minlength=size)
+    is_alike = counts == np.bincount(new.functions, minlength=size)
+    old, new = (take_rows(t, is_alike[t.functions]) for t in (old, new))
+    shifts = new.offsets - old.offsets
+    is_odd = (shifts == 0) | (shifts != shifts[np.searchsorted(old.functions, old.functions)])
+    has_moved = ~among(old.functions, old.functions[is_odd])
+    return take_rows(MovedLines(old.functions, old.offsets, shifts), has_moved)
+
+
+def _aligned(profiled: Landmarks, built: Landmarks, stands_alone: Flags) -> MovedLines:
     clues, keys = _clues(profiled, built, stands_alone)
     built_keys, is_new = np.sort(keys), ~among(keys, clues.keys)
     new_keys, has_new = keys[is_new], np.bincount(built.functions, is_new, len(stands_alone)) > 0

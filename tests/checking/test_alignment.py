@@ -17,6 +17,11 @@ def moves(before, after):
     return dict(zip(found.offsets.tolist(), found.shifts.tolist(), strict=True))
 
 
+def test_a_short_function_has_moved_only_if_all_of_it_has():
+    assert moves([(1, 7)], [(2, 7)]) == {1: 1}
+    assert moves([(1, 7)], [(1, 7), (2, 8)]) == moves([(1, 7), (2, 8)], [(2, 8), (4, 9)]) == {}
+
+
 LINES = [(offset, 100 + offset) for offset in range(1, 61)]
 
 
