@@ -24,3 +24,13 @@ def corpus(tmp_path_factory):
     run(sys.executable, TOOLS / "make-corpus", folder, "small")
     cases = json.loads((folder / "cases.json").read_text())
     return {case["name"]: case for case in cases if case["tier"] == "small"}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Logged names may hold stray bytes, which pytest-xdist cannot send between its processes."""
+    report = yield
+    report.sections = [
+        (title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections
+    ]
+    return report
