@@ -108,6 +108,14 @@ def test_weights_follow_the_work_done(built, tmp_path, name, more, less, ratio):
     assert any(ratio / 2 < measured() < ratio * 2 for _ in range(4))
 
 
+def test_sixty_four_threads_are_sampled_and_run_on(built, tmp_path):
+    program, recording = built("../../tools/programs/load.c"), tmp_path / "perf.txt"
+    done = record(recording, program, "compute", 64, 2)
+    assert done.returncode == 0 and int(done.stdout.split()[0]) > 0
+    assert len(list(samples(recording, program))) > 14
+    assert branches_by_function(recording, program).most_common(1)[0][0] == "work"
+
+
 def test_a_wait_for_another_thread_ends_the_burst(built, tmp_path):
     program, recording = built("behaviours"), tmp_path / "perf.txt"
     assert record(recording, program, "spinning").returncode == 0
