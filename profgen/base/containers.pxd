@@ -1,6 +1,19 @@
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
+from posix.mman cimport MADV_HUGEPAGE, madvise
+
+
+cdef enum:
+    PAGE = 4096
+    LARGE = 4 << 20
+
+
+cdef inline void prefer_huge_pages(void* data, uint64_t size) noexcept nogil:
+    """As numpy does for its arrays: faults and misses of small pages cost more than the work."""
+    cdef uint64_t before = <uint64_t>data % PAGE
+    if size >= LARGE:
+        madvise(<char*>data - before, before + size, MADV_HUGEPAGE)
 
 
 cdef struct Slot:

@@ -4,21 +4,8 @@
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
 from libc.stdlib cimport calloc, free, realloc
-from posix.mman cimport MADV_HUGEPAGE, madvise
 
 import numpy as np
-
-
-cdef enum:
-    PAGE = 4096
-    LARGE = 4 << 20
-
-
-cdef void prefer_huge_pages(void* data, uint64_t size) noexcept nogil:
-    """As numpy does for its arrays: faults and misses of small pages cost more than the work."""
-    cdef uint64_t before = <uint64_t>data % PAGE
-    if size >= LARGE:
-        madvise(<char*>data - before, before + size, MADV_HUGEPAGE)
 
 
 cdef class HashMap:

@@ -25,6 +25,7 @@ __all__ = [
     "PathLike",
     "check_output",
     "flush_standard_output",
+    "is_plain_file",
     "is_url",
     "open_input",
     "open_output",
@@ -89,9 +90,13 @@ def _open_stored(name: str) -> io.BufferedReader:
 def read_input(path: PathLike) -> bytes:
     with open_input(path) as stream:
         # Without a size, `read` copies the whole file to put the peeked bytes in front of it.
-        is_plain = isinstance(getattr(stream, "raw", None), io.FileIO)
-        size = os.fstat(stream.fileno()).st_size if is_plain else 0
+        size = os.fstat(stream.fileno()).st_size if is_plain_file(stream) else 0
         return stream.read(size) + stream.read()
+
+
+def is_plain_file(stream: BinaryIO) -> bool:
+    """Whether it can be read again, and at any place."""
+    return isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
 
 
 def check_output(path: PathLike, keep: Iterable[PathLike] = ()) -> None:

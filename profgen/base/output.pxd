@@ -1,9 +1,10 @@
 # Appending to a Vector of bytes, which is how every kernel writes. `written` gives the result.
 
+from cpython.bytes cimport PyBytes_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from profgen.base.containers cimport Vector, reserve
+from profgen.base.containers cimport Vector, prefer_huge_pages, reserve
 
 
 cdef inline uint8_t* room(Vector output, uint64_t size) except NULL:
@@ -45,4 +46,7 @@ cdef inline int put_decimal(Vector output, uint64_t value) except -1:
 
 
 cdef inline bytes written(Vector output):
-    return output.data[: output.size]
+    cdef bytes result = PyBytes_FromStringAndSize(NULL, output.size)
+    prefer_huge_pages(<char*>result, output.size)
+    memcpy(<char*>result, output.data, output.size)
+    return result

@@ -9,12 +9,12 @@ from profgen.base.cursor cimport Cursor, remaining
 
 cdef struct TextLines:
     Cursor rest
-    uint64_t newline  # the position of the next "\n", once it has been looked for
+    uint64_t newline, carriage_return  # the next of each, once it has been looked for
     uint64_t number  # of the line that was read last
 
 
 cdef inline TextLines lines_of(Cursor text) noexcept nogil:
-    return TextLines(text, 0, 0)
+    return TextLines(text, 0, 0, 0)
 
 
 cdef inline uint64_t find_byte(Cursor text, uint8_t byte) noexcept nogil:
@@ -36,8 +36,10 @@ cdef inline bint next_line(TextLines* lines, Cursor* line) noexcept nogil:
         return False
     if lines.newline <= rest.position:
         lines.newline = find_byte(rest[0], ord("\n"))
-    line[0] = Cursor(rest.data, rest.position, lines.newline)
-    line.end = rest.position = find_byte(line[0], ord("\r"))
+    if lines.carriage_return <= rest.position:
+        lines.carriage_return = find_byte(rest[0], ord("\r"))
+    line[0] = Cursor(rest.data, rest.position, min(lines.newline, lines.carriage_return))
+    rest.position = line.end
     rest.position += 2 if starts_with(rest[0], b"\r\n", 2) else min(remaining(rest), 1)
     lines.number += 1
     while remaining(line) and line.data[line.end - 1] in b" \t":

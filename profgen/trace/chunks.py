@@ -16,6 +16,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from typing import BinaryIO, NamedTuple, cast
 
+from profgen.base.files import is_plain_file
+
 CHUNK_SIZE = 1 << 18  # stays in the processor's cache between reading and parsing
 SHARED_CHUNK_SIZE = 1 << 20  # between threads, each chunk costs several waits for the GIL
 MIN_SHARED_SIZE = 1 << 24  # one thread reads this much before others are started
@@ -41,11 +43,6 @@ class Pace(NamedTuple):
     threads: int = 1
     advance: Callable[[int], None] = lambda _: None
     has_costly_chunks: bool = False  # the sink pays much for each, so that large ones are better
-
-
-def is_plain_file(stream: BinaryIO) -> bool:
-    """Whether it can be read again, and at any place."""
-    return isinstance(getattr(stream, "raw", None), io.FileIO) and stream.seekable()
 
 
 def read_chunks(

@@ -6,7 +6,8 @@ from typing import BinaryIO
 
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import FileKind, advice_for, file_kind
-from profgen.trace.chunks import Pace, is_plain_file
+from profgen.base.files import is_plain_file
+from profgen.trace.chunks import Pace
 from profgen.trace.perf_script.reader import PRINT_COMMAND, read_script
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Tally

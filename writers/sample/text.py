@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+import string
+from collections.abc import Iterator
 
 from profgen.base.errors import ProfgenError
 from profgen.base.names import decode_name
@@ -11,17 +13,18 @@ from writers.sample.order import FileOrder
 from writers.sample.text_records import encode_records
 
 MAX_DEPTH = 10_000  # indentation makes the size grow with the square of the depth
+NAMES_AT_ONCE = 64
 
+_PLAIN_BYTES = f"{string.ascii_letters}{string.digits}_.$".encode()
 # Names that would be read back as something else: as a comment, a context, a count or two names.
-_PLAIN = re.compile(rb"[A-Za-z_][\w.$]*")
 _AMBIGUOUS = re.compile(rb"^[ \t#\[]|^\xef\xbb\xbf|[\r\n]|:[0-9]+ |^vtables | $")
 _AMBIGUOUS_IN_CONTEXT = re.compile(rb"(^| )@( |$)|:[0-9.]+$")
 
 
 def encode_text(profile: SampleProfile) -> bytes:
     order = FileOrder(profile, vtables=True)
-    for name in order.names:
-        if not _PLAIN.fullmatch(name) and (
+    for name in _unusual(order.names):
+        if (
             _AMBIGUOUS.search(name)
             or (name[:1].isdigit() and not profile.md5_names)
             or (profile.flat_contexts and _AMBIGUOUS_IN_CONTEXT.search(name))
@@ -34,3 +37,11 @@ def encode_text(profile: SampleProfile) -> bytes:
             f"the text format holds at most {MAX_DEPTH} levels of inlining; use extbinary"
         )
     return encode_records(order, checksums=profile.probe_based)
+
+
+def _unusual(names: list[bytes]) -> Iterator[bytes]:
+    """Those of the sorted names that are no plain identifiers, and some around them."""
+    for start in range(0, len(names), NAMES_AT_ONCE):
+        batch = names[start : start + NAMES_AT_ONCE]
+        if batch[0] < b"A" or b"".join(batch).translate(None, _PLAIN_BYTES):
+            yield from batch

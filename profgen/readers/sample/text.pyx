@@ -22,6 +22,7 @@ def read_text(const uint8_t[::1] data):
     cdef TextReader reader = TextReader()
     cdef TextLines lines = lines_of(cursor_over(data))
     cdef Cursor line
+    reader.has_nul = find_byte(lines.rest, 0) < lines.rest.end
     try:
         while next_line(&lines, &line):
             reader.read_line(line)
@@ -43,7 +44,7 @@ cdef class TextReader(ProfileRows):
     cdef HashMap name_numbers  # one too high, by fingerprint
     cdef Vector open_nodes  # the function, and the inlined records around the current line
     cdef uint64_t closed_depth  # of the record that a `!` line has just closed
-    cdef bint probe_based, flat_contexts, preinlined
+    cdef bint has_nul, probe_based, flat_contexts, preinlined
 
     def __init__(self):
         self.names, self.name_numbers = Vector(sizeof(Cursor)), HashMap()
@@ -56,7 +57,7 @@ cdef class TextReader(ProfileRows):
             return 0
         if starts_with(line, b"\t", 1):
             raise DamagedFile("the line is indented with a tab, where the format has one space")
-        if find_byte(line, 0) < line.end:
+        if self.has_nul and find_byte(line, 0) < line.end:
             raise DamagedFile("the line has a NUL byte in it")
         if not depth:
             return self.read_header(line)
@@ -181,19 +182,24 @@ cdef class TextReader(ProfileRows):
 
 cdef void fingerprint(Cursor text, uint64_t* key) noexcept:
     """128 bits that stand for a name. LLVM tells names apart by 64."""
-    cdef uint64_t word, one = remaining(&text), other = 0
-    while remaining(&text):
-        word = 0
-        if remaining(&text) >= 8:
-            memcpy(&word, text.data + text.position, 8)
-        else:
-            memcpy(&word, text.data + text.position, remaining(&text))
-        one = (one ^ word) * 0x9E3779B97F4A7C15ULL
-        one ^= one >> 29
-        other = (other + one + (word >> 32)) * 0xD6E8FEB86659FD93ULL
-        other ^= other >> 32
-        text.position += min(remaining(&text), 8)
-    key[0], key[1] = one, other
+    cdef uint64_t size = remaining(&text), position, word = 0
+    cdef const uint8_t* name = text.data + text.position
+    key[0], key[1] = size, 0
+    for position in range(0, size - size % 8, 8):
+        memcpy(&word, name + position, 8)
+        mix(key, word)
+    if size >= 8:
+        memcpy(&word, name + size - 8, 8)  # a copy of a fixed size needs no call
+    else:
+        memcpy(&word, name, size)
+    mix(key, word)
+
+
+cdef inline void mix(uint64_t* key, uint64_t word) noexcept:
+    cdef uint64_t one = (key[0] ^ word) * 0x9E3779B97F4A7C15ULL
+    key[0] = one ^ one >> 29
+    cdef uint64_t other = (key[1] + key[0] + (word >> 32)) * 0xD6E8FEB86659FD93ULL
+    key[1] = other ^ other >> 32
 
 
 cdef str decoded(Cursor text):
