@@ -80,9 +80,9 @@ def save_counters(
     with Stage("counting"):
         account, selections = _read(opened, sources, options, None)
         for selection, binary in selections:
-            counters, base = selection.counters, address_base(binary.layout, options)
+            counters, base = selection.counters, address_base(binary.image, options)
             if isinstance(opened, Catalog):
-                parts.append(section_header(binary.layout, os.path.realpath(binary.path)))
+                parts.append(section_header(binary.image, os.path.realpath(binary.path)))
             if selection.has_contexts:
                 from profgen.counting.contexts.profile import key_counters
 

@@ -17,7 +17,7 @@ from symbolizer.dwarf.scopes import Places, Scopes
 from symbolizer.dwarf.split import SplitUnits
 from symbolizer.elf.debug_files import find_debug_file, has_dwarf, open_named_debug_file
 from symbolizer.elf.file import ElfFile, Section
-from symbolizer.elf.layout import Layout, Machine, page_of
+from symbolizer.elf.image import Image, Machine, page_of
 from symbolizer.elf.modules import Module, open_program
 from symbolizer.elf.symbols import Symbols, has_symbols
 from symbolizer.functions import Functions, FunctionStarts
@@ -90,7 +90,7 @@ class Binary:
             )
             raise MissingDebugInfo(f"{path}: {lack}; use a copy that was not stripped")
         self._split_units = SplitUnits([each.path for each in files], dwp, jobs)
-        self.layout = _layout(elf, self.symbols)
+        self.image = _image(elf, self.symbols)
         self.flow_sensitive = any(
             self.symbols.section(index).is_data for index in self.symbols.find(FLOW_SENSITIVE_MARK)
         )
@@ -126,14 +126,14 @@ class Binary:
         sections = [
             CodeSection(
                 section.address,
-                self._elf.contents(section) if self.layout.is_module else self._elf.stored(section),
+                self._elf.contents(section) if self.image.is_module else self._elf.stored(section),
                 distinct(self.symbols.addresses[labels])
                 if len(labels)
                 else as_addresses([section.address]),
             )
             for section, labels in self.swept_sections
         ]
-        return CodeMap(self.layout.machine, sections)
+        return CodeMap(self.image.machine, sections)
 
     @cached_property
     def _debug_info(self) -> DebugInfo:
@@ -151,7 +151,7 @@ class Binary:
     @cached_property
     def functions(self) -> Functions:
         lister = FunctionLister(
-            self._debug_info, self.symbols, self.layout.preferred_base, self._name_from_symbol
+            self._debug_info, self.symbols, self.image.preferred_base, self._name_from_symbol
         )
         ranges = lister.all() if self._sampled is None else lister.bearing_on(self._sampled)
         labels = [np.empty(0, np.intp), *(labels for _, labels in self.swept_sections)]
@@ -279,9 +279,9 @@ def _check_is_program(elf: ElfFile) -> None:
     raise ProfgenError(f"{elf.path}: {problem}")
 
 
-def _layout(elf: ElfFile, symbols: Symbols) -> Layout:
+def _image(elf: ElfFile, symbols: Symbols) -> Image:
     pages = [page_of(segment.address) for segment in elf.segments]
-    return Layout(
+    return Image(
         path=elf.path,
         machine=MACHINES[elf.machine],
         build_id=elf.build_id,

@@ -34,7 +34,7 @@ def disassembly(
             yield f"GUID: {key} Name: {name}"
             yield f"Hash: {checksum}"
     yield from ("", f"Disassembly of {binary.path}:")
-    printer = InstructionPrinter(binary.layout.machine)
+    printer = InstructionPrinter(binary.image.machine)
     listing = _Listing(
         binary, printer, frozenset(functions), source_locations, probes, loaded, canonical_names
     )

@@ -34,7 +34,7 @@ class Settings(NamedTuple):
     only: Sequence[str]
 
 
-class Outcome(NamedTuple):
+class Result(NamedTuple):
     samples: int
     sufficiency: float
     """Below 1, the recording is too thin."""
@@ -48,18 +48,18 @@ def record(program: Program, facility: hardware.Facility | None, settings: Setti
     """Without a facility, in software."""
     with open_output(settings.output) as output:
         if facility:
-            outcome = _in_hardware(program, facility, settings, output)
+            result = _in_hardware(program, facility, settings, output)
         else:
-            outcome = _in_software(program, settings, output)
-    log.info("wrote %d samples to %s (%s)", outcome.samples, settings.output, outcome.details)
-    if outcome.sufficiency < 1:
+            result = _in_software(program, settings, output)
+    log.info("wrote %d samples to %s (%s)", result.samples, settings.output, result.details)
+    if result.sufficiency < 1:
         is_attached = isinstance(program, Attachment)
-        log.warning("%s", advice(outcome, settings, is_attached, in_software=not facility))
+        log.warning("%s", advice(result, settings, is_attached, in_software=not facility))
 
 
 def _in_hardware(
     program: Program, facility: hardware.Facility, settings: Settings, output: BinaryIO
-) -> Outcome:
+) -> Result:
     if settings.only:
         log.warning("--only has no effect in hardware, where every process is sampled")
     with hardware.attached_perf(program.perf_targets(), facility, settings.call_stacks) as perf:
@@ -70,10 +70,10 @@ def _in_hardware(
         is_data = settings.output.endswith(PERF_DATA_SUFFIX)
         samples = perf.write_data(output) if is_data else perf.write_text(output)
     details = f"one in {hardware.PERIOD} branches; slowdown not measured"
-    return Outcome(samples, samples / ENOUGH_IN_HARDWARE, seconds, details)
+    return Result(samples, samples / ENOUGH_IN_HARDWARE, seconds, details)
 
 
-def _in_software(program: Program, settings: Settings, output: BinaryIO) -> Outcome:
+def _in_software(program: Program, settings: Settings, output: BinaryIO) -> Result:
     if settings.output.endswith(PERF_DATA_SUFFIX):
         log.warning("%s will hold text: only hardware recording gives perf.data", settings.output)
     program.start()
@@ -86,24 +86,24 @@ def _in_software(program: Program, settings: Settings, output: BinaryIO) -> Outc
     threads = sampler.threads
     passed_over = [] if threads.has_matched else sorted(filter(None, threads.passed_over))
     sufficiency = min(sampler.samples / ENOUGH_IN_SOFTWARE, sampler.branches / ENOUGH_BRANCHES)
-    return Outcome(sampler.samples, sufficiency, time.monotonic() - started, details, passed_over)
+    return Result(sampler.samples, sufficiency, time.monotonic() - started, details, passed_over)
 
 
-def advice(outcome: Outcome, settings: Settings, is_attached: bool, in_software: bool) -> str:
+def advice(result: Result, settings: Settings, is_attached: bool, in_software: bool) -> str:
     """What would give enough samples, at the rate that this recording had."""
-    if outcome.passed_over:
-        seen = ", ".join(outcome.passed_over[:8])
+    if result.passed_over:
+        seen = ", ".join(result.passed_over[:8])
         return f"no process ran {' or '.join(settings.only)}; give --only one of these: {seen}"
-    if not outcome.samples:
+    if not result.samples:
         remedy = (
             "attach while the process is busy, with --duration=60 or more"
             if is_attached
             else "record a workload that computes for a second or more, or raise --overhead"
         )
         return f"no samples were taken; {remedy}"
-    factor = ADVICE_MARGIN / outcome.sufficiency
-    seconds = math.ceil(outcome.seconds * factor)
-    if is_attached or outcome.seconds >= settings.duration:
+    factor = ADVICE_MARGIN / result.sufficiency
+    seconds = math.ceil(result.seconds * factor)
+    if is_attached or result.seconds >= settings.duration:
         remedy = f"record with --duration={seconds}"
     else:
         remedy = f"record a workload that runs for {seconds} s"

@@ -21,7 +21,7 @@ from profgen.trace.saved_counters import CountersParser, address_base
 from profgen.trace.tally import Tally, WarningKind
 from profgen.trace.target import Target
 from symbolizer.code.kinds import Kind
-from symbolizer.elf.layout import Layout
+from symbolizer.elf.image import Image
 
 _LISTED = 6
 _BRANCHES: list[Kind] = [kind for kind in Kind if kind != Kind.OTHER]
@@ -35,7 +35,7 @@ def read_counter_file(
         whole = NO_BINARY
         _add_to_each(name, sections, target, sums, tally)
     else:
-        whole, matcher = ONLY_BINARY, BinaryMatcher(target.layout, target.real_path, options)
+        whole, matcher = ONLY_BINARY, BinaryMatcher(target.image, target.real_path, options)
         own = [
             each
             for each in sections
@@ -46,7 +46,7 @@ def read_counter_file(
         if sections and not own:
             _check_build(name, matcher)
             paths = ", ".join(each.path for each in sections[:_LISTED])
-            listing = f"{name}: no section for {target.layout.path}; the file has {paths}"
+            listing = f"{name}: no section for {target.image.path}; the file has {paths}"
             tally.warn(WarningKind.NOT_MAPPED, listing)
     tally.warn(WarningKind.NO_SAMPLES, name, not any(each.total for each in sections))
     sums[whole].add(Counters(tally=tally))
@@ -86,15 +86,15 @@ def _add_to_each(
 
 def _check_build(name: str, matcher: BinaryMatcher) -> None:
     if matcher.other_builds:
-        recorded, layout = min(matcher.other_builds.values()), matcher.layout
-        raise mismatch(name, layout.path, f"its build ID is {layout.build_id}, not {recorded}")
+        recorded, image = min(matcher.other_builds.values()), matcher.image
+        raise mismatch(name, image.path, f"its build ID is {image.build_id}, not {recorded}")
 
 
 def _read_section(name: str, section: Section, target: Target, options: Options) -> Counters:
-    base = 0 if section.is_autofdo else address_base(target.layout, options)
+    base = 0 if section.is_autofdo else address_base(target.image, options)
     parser = CountersParser(name, section.lines, base, target.uses_probes, section.first_line)
     if section.is_autofdo:
-        readings = _readings_of_offsets(parser.parse_autofdo(), target.layout)
+        readings = _readings_of_offsets(parser.parse_autofdo(), target.image)
         counters = min(readings, key=lambda each: _misfits(each, target))
         # A range from outside is made an impossible one, which `_checked` counts and leaves out.
         ranges, branches = counters.ranges, counters.branches
@@ -106,12 +106,12 @@ def _read_section(name: str, section: Section, target: Target, options: Options)
     return _checked(name, parser.parse(), target, options, remedy)
 
 
-def _readings_of_offsets(counters: Counters, layout: Layout) -> list[Counters]:
+def _readings_of_offsets(counters: Counters, image: Image) -> list[Counters]:
     """AutoFDO's numbers are file offsets, but simpleperf long counted from the first segment.
 
     The two differ where the linker has left a gap between segments, as lld does.
     """
-    code, first = [each for each in layout.segments if each.executable], layout.segments[0]
+    code, first = [each for each in image.segments if each.executable], image.segments[0]
     places = [
         [each.offset for each in code],
         [(each.address - first.address + first.offset) % 2**64 for each in code],
@@ -152,7 +152,7 @@ def _checked(
     name: str, counters: Counters, target: Target, options: Options, remedy: str
 ) -> Counters:
     """Refuses counters of another binary, and leaves out the few that cannot be."""
-    path, (ranges, branches, hits) = target.layout.path, counters.tables[:3]
+    path, (ranges, branches, hits) = target.image.path, counters.tables[:3]
     inner = branches.where(branches.firsts != EXTERNAL)
     try:
         misfits = _count_outside(inner, target, _BRANCHES)

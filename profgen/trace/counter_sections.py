@@ -10,7 +10,7 @@ import re
 from typing import NamedTuple
 
 from profgen.base.names import name_bytes
-from symbolizer.elf.layout import Layout
+from symbolizer.elf.image import Image
 
 _HEADER = re.compile(r"\s*# binary (\S+) (.*\S)\s*")
 _BUILD_ID = re.compile(r"//\s*build_id:\s*(?:0x)?(\w*)")
@@ -32,9 +32,9 @@ class Section(NamedTuple):
         return sum(map(int, _COUNT.findall("\n".join(self.lines))))
 
 
-def section_header(layout: Layout, real_path: str) -> bytes:
+def section_header(image: Image, real_path: str) -> bytes:
     path = re.sub(r"[\r\n]", "?", real_path)
-    return name_bytes(f"# binary {layout.build_id or '-'} {path}\n")
+    return name_bytes(f"# binary {image.build_id or '-'} {path}\n")
 
 
 def split_sections(data: bytes) -> list[Section]:

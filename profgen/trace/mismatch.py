@@ -62,7 +62,7 @@ def check_recording(
 ) -> Tally:
     """Refuses a recording of something else. The result holds lesser doubts."""
     tally = sum((counters.tally for counters in by_event.values()), Tally())
-    binary = findings.binary_map.matcher.layout.path
+    binary = findings.binary_map.matcher.image.path
     doubts = check_samples(name, tally)
     if tally.count(Outcome.OTHER_EVENT) == tally.samples:
         return doubts  # another input may have the event
@@ -132,10 +132,10 @@ def renamed_to(binary_map: BinaryMap) -> str | None:
     if binary_map.binary_paths or matcher.other_builds or matcher.options.mapping_name:
         return None
     fitting = [
-        region for region in binary_map.processes.code_regions if matcher.has_own_layout(region)
+        region for region in binary_map.processes.code_regions if matcher.has_own_place(region)
     ]
     paths = {region.path for region in fitting}
-    is_other_build = matcher.layout.build_id and any(region.build_id for region in fitting)
+    is_other_build = matcher.image.build_id and any(region.build_id for region in fitting)
     return paths.pop() if len(paths) == 1 and not is_other_build else None
 
 
@@ -174,24 +174,24 @@ def no_mappings(name: str, binary: str) -> ProfgenError:
 def _check_mapping(name: str, tally: Tally, findings: Findings, options: Options) -> Tally:
     binary_map, doubts = findings.binary_map, Tally()
     matcher, regions = binary_map.matcher, binary_map.processes.code_regions
-    layout, other_builds = matcher.layout, matcher.other_builds
+    image, other_builds = matcher.image, matcher.other_builds
     if binary_map.binary_paths:
         doubts.warn(WarningKind.OTHER_BUILD, name, len(other_builds))
     elif other_builds:
         recorded = min(other_builds.values())
-        raise mismatch(name, layout.path, f"its build ID is {matcher.build_id}, not {recorded}")
+        raise mismatch(name, image.path, f"its build ID is {matcher.build_id}, not {recorded}")
     elif any(matcher.is_binary(region.path) for region in regions):
-        raise mismatch(name, layout.path, "its code lies elsewhere in the file")
+        raise mismatch(name, image.path, "its code lies elsewhere in the file")
     elif tally.count(*USABLE):
         is_explained = findings.moved or binary_map.processes.has_build_id_addresses
         doubts.warn(WarningKind.NO_MAPPING, name, not is_explained)
     elif not regions and not options.allow_empty:
-        raise no_mappings(name, layout.path)
+        raise no_mappings(name, image.path)
     else:
         wanted = (
             "the kernel"
-            if options.kernel and not layout.is_module
-            else options.mapping_name or layout.path
+            if options.kernel and not image.is_module
+            else options.mapping_name or image.path
         )
         recorded = recorded_files(binary_map.processes)
         listing = f"{name}: no mapping of {wanted}; the recording has {recorded}"

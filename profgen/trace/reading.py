@@ -75,7 +75,7 @@ def scan_recording(
     name: str, head: bytes, stream: BinaryIO, target: Target, options: Options, pace: Pace
 ) -> tuple[CountersByEvent, Findings]:
     """One pass, which does not judge whether the recording is of this binary."""
-    scan = Scan(target, BinaryMatcher(target.layout, target.real_path, options))
+    scan = Scan(target, BinaryMatcher(target.image, target.real_path, options))
     return scan.results(deliver_samples(name, head, stream, scan, pace))
 
 

@@ -16,7 +16,7 @@ from profgen.base.names import name_bytes
 from profgen.model.location import NO_LOCATION, Context, context_text, location_of
 from profgen.options import Options
 from profgen.trace.counters import EMPTY_CONTEXT, MAX_TOTAL, NO_STACK, Counters, Pairs, SavedKey
-from symbolizer.elf.layout import Layout
+from symbolizer.elf.image import Image
 
 Key = tuple[int, ...] | Context
 """A context: call addresses for a binary with probes, and else frames."""
@@ -29,12 +29,12 @@ _ADDRESS = re.compile(r"0x([0-9a-f]{1,16})", re.IGNORECASE)
 _CALLER = re.compile(r"(.+):(\d{1,9})(?:\.(\d{1,10}))?")
 
 
-def address_base(layout: Layout, options: Options) -> int:
+def address_base(image: Image, options: Options) -> int:
     if not options.use_offset:
         return 0
     if options.use_first_loadable_segment_as_base:
-        return layout.first_loadable_address
-    return layout.preferred_base
+        return image.first_loadable_address
+    return image.preferred_base
 
 
 def format_counters(

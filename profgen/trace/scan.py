@@ -26,7 +26,7 @@ from profgen.trace.sinks.sample_counter import SampleCounter
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import Outcome, Tally
 from profgen.trace.target import Target
-from symbolizer.elf.layout import KERNEL_SPACE
+from symbolizer.elf.image import KERNEL_SPACE
 
 
 class _Channel(NamedTuple):
@@ -44,7 +44,7 @@ class Scan(Sink):
         self._counters: list[dict[int, SampleCounter]] = []  # each thread's, by channel
         starts, ends = target.code.bounds
         self.map = BinaryMap(self.processes, matcher, int(starts[0]), int(ends[-1]))
-        code = [(s.offset, s.file_size, s.address) for s in target.layout.segments if s.executable]
+        code = [(s.offset, s.file_size, s.address) for s in target.image.segments if s.executable]
         # The two functions do not refer to this object, so its memory is freed with it.
         events, channels = self.events, self._channels
         self._relocator = Relocator(
@@ -116,7 +116,7 @@ class Scan(Sink):
 
     def _new_index(self) -> InstructionIndex:
         target = self._target
-        is_kernel = self.map.matcher.is_kernel or target.layout.preferred_base >= KERNEL_SPACE
+        is_kernel = self.map.matcher.is_kernel or target.image.preferred_base >= KERNEL_SPACE
         return InstructionIndex(target.code, target.function_starts, is_kernel)
 
 

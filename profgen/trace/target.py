@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 from symbolizer.binary import Binary
 from symbolizer.code.code_map import CodeMap
-from symbolizer.elf.layout import Layout
+from symbolizer.elf.image import Image
 from symbolizer.functions import FunctionStarts
 
 
 @dataclass(frozen=True)
 class Target:
-    layout: Layout
+    image: Image
     real_path: str
     code: CodeMap
     function_starts: FunctionStarts  # only call stacks need them
@@ -26,4 +26,4 @@ class Target:
     def of(cls, binary: Binary) -> Target:
         real_path = os.path.realpath(binary.path)
         starts, for_layout = binary.function_starts, binary.code_only
-        return cls(binary.layout, real_path, binary.code, starts, binary.uses_probes, for_layout)
+        return cls(binary.image, real_path, binary.code, starts, binary.uses_probes, for_layout)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from profgen.base.arrays import Addresses, Bytes, among, as_addresses, groups
 from profgen.base.intervals import covered, interval_at, union
 from symbolizer.code.kinds import Kind
-from symbolizer.elf.layout import Machine
+from symbolizer.elf.image import Machine
 
 if TYPE_CHECKING:
     from symbolizer.code.sweep import Sweeper

@@ -25,7 +25,7 @@ from profgen.base.printable import printable
 from profgen.base.threads import map_in_threads
 from profgen.base.used_files import protect
 from symbolizer.elf.compressed import decompress
-from symbolizer.elf.layout import Segment
+from symbolizer.elf.image import Segment
 
 # Smaller files are read whole: a mapping holds a descriptor, and .dwo files come in thousands.
 SMALLEST_MAPPED_FILE = 1 << 22

@@ -4,7 +4,7 @@ import os
 import struct
 from typing import BinaryIO, NamedTuple
 
-from symbolizer.elf.layout import KERNEL_SPACE
+from symbolizer.elf.image import KERNEL_SPACE
 
 _HEADER = struct.Struct("<6s10xH22xQ12xHH")  # identity, type, section table, its count and names
 _SECTION = struct.Struct("<IIQQQQ24x")  # name, type, flags, address, offset, size

@@ -17,7 +17,7 @@ from profgen.base.errors import DamagedFile, ProfgenError, reading
 from profgen.base.files import open_input
 from profgen.base.used_files import protect
 from symbolizer.elf.file import ElfFile, Section
-from symbolizer.elf.layout import MODULE_NAME, Segment
+from symbolizer.elf.image import MODULE_NAME, Segment
 from symbolizer.elf.symbols import read_symbols
 
 BASE = 0xFFFF_FFFF_C000_0000  # of the code; any address would do

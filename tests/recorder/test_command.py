@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from profgen.recorder.recording import Outcome, Settings, advice
+from profgen.recorder.recording import Result, Settings, advice
 from tests.recorder.recordings import branches_by_function, record, running
 from tests.support import PROFGEN, profgen
 
@@ -97,6 +97,6 @@ def test_advice_would_give_half_as_much_again_as_is_enough(
 ):
     settings = Settings("perf.txt", False, overhead=0.02, duration=math.inf, only=[])
     said = advice(
-        Outcome(int(100 * sufficiency), sufficiency, 4.0, ""), settings, is_attached, in_software
+        Result(int(100 * sufficiency), sufficiency, 4.0, ""), settings, is_attached, in_software
     )
     assert said.endswith(f" {remedy}")

@@ -13,7 +13,7 @@ from profgen.base.errors import ProfgenError
 from symbolizer.binary import Binary
 from symbolizer.elf import debug_files
 from symbolizer.elf import file as elf
-from symbolizer.elf.layout import Segment
+from symbolizer.elf.image import Segment
 from tests.support import ROOT, TESTDATA, run, tool
 from tests.symbolizer.fixtures import FIXTURES, address_of, copy_of, fixture, stacks, uint
 
@@ -118,32 +118,32 @@ def test_damaged_sections(tmp_path, variant, section, offset, damage, cause):
 
 @pytest.mark.parametrize("variant", ["gcc", "clang-aarch64"])
 def test_layout_agrees_with_readelf(variant):
-    layout = fixture(variant).layout
-    listing = run(tool("readelf"), "--wide", "--segments", "--notes", layout.path)
+    image = fixture(variant).image
+    listing = run(tool("readelf"), "--wide", "--segments", "--notes", image.path)
     loads = re.findall(r"LOAD +(\w+) (\w+) \w+ (\w+) (\w+) ..(.)", listing)
     segments = [
         Segment(*(int(field, 16) for field in (address, offset, *sizes)), flag == "E")
         for offset, address, *sizes, flag in loads
     ]
-    assert [layout.build_id] == re.findall(r"Build ID: (\w+)", listing)
-    assert list(layout.segments) == segments
-    assert layout.preferred_base == next(s.address for s in segments if s.executable) & ~0xFFF
-    assert layout.first_loadable_address == segments[0].address & ~0xFFF
-    assert layout.machine == ("x86_64" if variant == "gcc" else "aarch64")
-    assert not layout.position_independent
-    assert pickle.loads(pickle.dumps(layout)) == layout
+    assert [image.build_id] == re.findall(r"Build ID: (\w+)", listing)
+    assert list(image.segments) == segments
+    assert image.preferred_base == next(s.address for s in segments if s.executable) & ~0xFFF
+    assert image.first_loadable_address == segments[0].address & ~0xFFF
+    assert image.machine == ("x86_64" if variant == "gcc" else "aarch64")
+    assert not image.position_independent
+    assert pickle.loads(pickle.dumps(image)) == image
 
 
 def test_workers_need_neither_pyelftools_nor_capstone_to_start():
-    program = "import sys, symbolizer.elf.layout, symbolizer.code.code_map; print(*sys.modules)"
+    program = "import sys, symbolizer.elf.image, symbolizer.code.code_map; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
     assert not {"elftools", "capstone"} & set(modules)
 
 
 def test_large_files_are_mapped(monkeypatch):
-    expected, layout = stacks(fixture("clang-lto")), fixture("gcc").layout
+    expected, image = stacks(fixture("clang-lto")), fixture("gcc").image
     monkeypatch.setattr(elf, "SMALLEST_MAPPED_FILE", 1)
-    assert fixture("gcc").layout == layout
+    assert fixture("gcc").image == image
     assert stacks(fixture("clang-lto")) == expected
 
 
@@ -165,9 +165,9 @@ def test_symbols(tmp_path):
     assert binary.symbols.function_name_at(start + 1) == "_start"
     assert binary.symbols.find("sink")
     assert not binary.symbols.find("ink")
-    assert binary.layout.kernel_anchors == {}
+    assert binary.image.kernel_anchors == {}
     run(tool("objcopy"), "--redefine-sym=_start=_stext", binary.path, tmp_path / "vmlinux")
-    assert Binary(str(tmp_path / "vmlinux")).layout.kernel_anchors == {"_stext": start}
+    assert Binary(str(tmp_path / "vmlinux")).image.kernel_anchors == {"_stext": start}
 
 
 @pytest.mark.parametrize("place", [".", ".debug", "system"])
@@ -198,7 +198,7 @@ def test_debug_link_to_a_wrong_or_missing_file(stripped):
 
 def test_debug_file_by_build_id(tmp_path, monkeypatch):
     intact = Binary(str(TESTDATA / "broken-dwarf" / "intact.bin"))
-    build_id = intact.layout.build_id
+    build_id = intact.image.build_id
     folder = tmp_path / ".build-id" / build_id[:2]
     folder.mkdir(parents=True)
     shutil.copy(BAD / "debug-only" / "intact.bin", folder / f"{build_id[2:]}.debug")

@@ -27,7 +27,7 @@ from tests.samples import (
 )
 from tests.support import profgen, run, tool
 
-BUILD_ID = Binary(str(DEMO)).layout.build_id
+BUILD_ID = Binary(str(DEMO)).image.build_id
 OPTIONAL = [data.IP, data.TID, data.TIME, data.ADDR, data.READ, data.ID, data.CPU, data.PERIOD]
 OPTIONAL += [data.STREAM_ID, data.RAW, data.WEIGHT, data.IDENTIFIER]
 

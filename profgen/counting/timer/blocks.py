@@ -9,7 +9,7 @@ from profgen.base.arrays import U64, Indices
 from profgen.counting.gcc.names import PieceNames
 from symbolizer.binary import Binary
 from symbolizer.code.kinds import Kind
-from symbolizer.elf.layout import KERNEL_SPACE
+from symbolizer.elf.image import KERNEL_SPACE
 
 Rates = NDArray[np.float64]
 
@@ -33,7 +33,7 @@ class Blocks:
         functions = binary.functions
         self.addresses, _, self.kinds = binary.code.instructions(*functions.ranges_of(owners))
         self.targets = binary.code.direct_targets(self.addresses)
-        self.is_patched = np.bool_(binary.layout.preferred_base >= KERNEL_SPACE)
+        self.is_patched = np.bool_(binary.image.preferred_base >= KERNEL_SPACE)
         ranges = functions.range_at(self.addresses)
         is_cold = np.zeros(len(functions.starts) + 1, np.bool_)
         is_cold[list(filter(PieceNames(binary).is_cold, set(ranges.tolist())))] = True

@@ -133,7 +133,7 @@ class IndirectCalls:
 def _has_frame(binary: Binary, blocks: Blocks, rates: Rates) -> NDArray[np.bool_]:
     """For each instruction, whether the frame pointer is its function's own when it starts."""
     sets, restores = (
-        _matching(binary, blocks, pattern) for pattern in FRAME_CODE[binary.layout.machine]
+        _matching(binary, blocks, pattern) for pattern in FRAME_CODE[binary.image.machine]
     )
     successors = defaultdict(list)
     for source, target in rows([blocks.edge_sources, blocks.edge_targets]):

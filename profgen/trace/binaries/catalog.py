@@ -27,7 +27,7 @@ from profgen.trace.mappings.matching import (
 from profgen.trace.target import Target
 from symbolizer.binary import Binary, MissingDebugInfo
 from symbolizer.elf.identity import Identity, identify
-from symbolizer.elf.layout import MODULE_NAME
+from symbolizer.elf.image import MODULE_NAME
 
 Opened = Target | str
 """A binary's target, or why it cannot be used."""
@@ -142,7 +142,7 @@ class Catalog:
         def is_meant(path: str, build_id: str) -> bool:
             return self.candidates(path, build_id) == [number]
 
-        return BinaryMatcher(target.layout, target.real_path, self.options_for(number), is_meant)
+        return BinaryMatcher(target.image, target.real_path, self.options_for(number), is_meant)
 
     def has(self, number: int) -> bool:
         """Whether `target` can answer."""

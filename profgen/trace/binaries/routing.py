@@ -20,7 +20,7 @@ from profgen.trace.mismatch import Mismatch, check_recording, check_samples, no_
 from profgen.trace.scan import Scan, event_name
 from profgen.trace.sinks.sink import Sink
 from profgen.trace.tally import USABLE, Outcome, Tally
-from symbolizer.elf.layout import PAGE_SIZE
+from symbolizer.elf.image import PAGE_SIZE
 
 SHARED_PLACE = -1  # processes have different files on the page
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from profgen.options import Options
 from profgen.trace.mappings.changes import HUGE_PAGE_SIZE, Region
-from symbolizer.elf.layout import MODULE_NAME, PAGE_SIZE, Layout, page_of
+from symbolizer.elf.image import MODULE_NAME, PAGE_SIZE, Image, page_of
 
 RECORDED_ID_DIGITS = 40  # perf cuts longer build IDs, and old versions pad shorter ones
 KERNEL_PATH = "[kernel.kallsyms]"
@@ -42,18 +42,18 @@ class BinaryMatcher:
 
     def __init__(
         self,
-        layout: Layout,
+        image: Image,
         real_path: str,
         options: Options,
         is_meant: Callable[[str, str], bool] | None = None,
     ) -> None:
         """Among several binaries, `is_meant` tells by path and build ID in place of the name."""
-        self.layout = layout
+        self.image = image
         self.options = options
         self.other_builds: dict[str, str] = {}  # build IDs of files with the binary's name
-        self.build_id = (options.filter_build_id or layout.build_id).lower()
-        self.is_kernel = options.kernel or layout.is_module
-        self.is_library = layout.position_independent and bool(_LIBRARY.search(real_path))
+        self.build_id = (options.filter_build_id or image.build_id).lower()
+        self.is_kernel = options.kernel or image.is_module
+        self.is_library = image.position_independent and bool(_LIBRARY.search(real_path))
         self.may_be_unmapped = not (self.is_kernel or options.filter_build_id)
         self._real_path, self._is_meant = real_path, is_meant
         self._known: dict[tuple[str, str], bool] = {}
@@ -70,17 +70,15 @@ class BinaryMatcher:
             return None
         if region.bias is not None:
             return region.bias
-        if self.layout.is_module:
-            return (region.start - self.layout.preferred_base) % 2**64
+        if self.image.is_module:
+            return (region.start - self.image.preferred_base) % 2**64
         if kernel := _KERNEL.fullmatch(region.path):
             # perf puts the address of the named symbol where a file offset would be.
-            anchor = self.layout.kernel_anchors.get(
-                kernel[1] or "_text", self.layout.preferred_base
-            )
+            anchor = self.image.kernel_anchors.get(kernel[1] or "_text", self.image.preferred_base)
             return ((region.offset or region.start) - anchor) % 2**64
         segments = [
             segment
-            for segment in self.layout.segments
+            for segment in self.image.segments
             if segment.executable
             and segment.offset < region.offset + region.size
             and region.offset < segment.offset + segment.file_size
@@ -96,15 +94,15 @@ class BinaryMatcher:
         A fixed-address binary's copy may be of any part. Another's must be of a whole segment, or
         of all up to its end, and may be rounded to huge pages.
         """
-        for segment in self.layout.segments:
+        for segment in self.image.segments:
             if not segment.executable:
                 continue
             end = segment.address + segment.memory_size
-            if not self.layout.position_independent:
+            if not self.image.position_independent:
                 if region.start < end and segment.address < region.start + region.size:
                     return 0
                 continue
-            own, first = page_of(segment.address), page_of(self.layout.segments[0].address)
+            own, first = page_of(segment.address), page_of(self.image.segments[0].address)
             huge = own - own % HUGE_PAGE_SIZE if region.start % HUGE_PAGE_SIZE == 0 else own
             rounding = [(own, PAGE_SIZE), (first, PAGE_SIZE), (huge, HUGE_PAGE_SIZE)]
             for start, page_size in rounding:
@@ -112,14 +110,14 @@ class BinaryMatcher:
                     return (region.start - start) % 2**64
         return None
 
-    def has_own_layout(self, region: Region) -> bool:
+    def has_own_place(self, region: Region) -> bool:
         """Whether the region is just where a fixed-address binary's code would be."""
-        return not self.layout.position_independent and any(
+        return not self.image.position_independent and any(
             segment.executable
             and region.start == page_of(segment.address)
             and region.offset == page_of(segment.offset)
             and 0 <= region.start + region.size - segment.address - segment.memory_size < PAGE_SIZE
-            for segment in self.layout.segments
+            for segment in self.image.segments
         )
 
     def _matches(self, path: str, build_id: str) -> bool:
@@ -137,8 +135,8 @@ class BinaryMatcher:
         name = os.path.basename(path)
         if self.options.mapping_name is not None:
             return plain_path(os.fspath(self.options.mapping_name)) in (path, name)
-        if self.is_kernel and not self.layout.is_module:
+        if self.is_kernel and not self.image.is_module:
             return path == KERNEL_PATH
-        if file_name(path) in (file_name(self.layout.path), file_name(self._real_path)):
+        if file_name(path) in (file_name(self.image.path), file_name(self._real_path)):
             return True
         return os.path.islink(path) and os.path.realpath(path) == self._real_path

@@ -15,7 +15,7 @@ from profgen.trace.mappings.changes import Mapping, Region, parse_change
 from profgen.trace.mappings.matching import BinaryMatcher
 from profgen.trace.perf_script.parser import MAX_LINE
 from profgen.trace.target import Target
-from symbolizer.elf.layout import page_of
+from symbolizer.elf.image import page_of
 
 _SAMPLE = re.compile(
     rb"PERF_RECORD_SAMPLE\(IP, 0x\w+\): (\d{1,10})/\d+: 0x([0-9a-f]{1,16}) "
@@ -27,7 +27,7 @@ def read_data_accesses(
     path: PathLike, target: Target, options: Options
 ) -> Counter[tuple[int, int]]:
     """Samples by instruction and data address, both the binary's own."""
-    matcher = BinaryMatcher(target.layout, target.real_path, options)
+    matcher = BinaryMatcher(target.image, target.real_path, options)
     samples: Counter[tuple[int, int, int]] = Counter()
     processes = Processes()
     with open_input(path) as stream:
@@ -68,6 +68,6 @@ def _biases(space: AddressSpace, matcher: BinaryMatcher) -> list[int]:
 def _data_biases(region: Region, matcher: BinaryMatcher) -> list[int]:
     return [
         (region.start - page_of(segment.address)) % 2**64
-        for segment in matcher.layout.segments
+        for segment in matcher.image.segments
         if not segment.executable and page_of(segment.offset) == region.offset
     ]

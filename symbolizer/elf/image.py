@@ -25,7 +25,9 @@ class Segment:
 
 
 @dataclass(frozen=True)
-class Layout:
+class Image:
+    """A binary as it is loaded."""
+
     path: str
     machine: Machine
     build_id: str  # lower-case hex; empty if the binary has none
