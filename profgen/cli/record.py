@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from profgen.recorder.hardware import Facility
     from profgen.recorder.recording import Settings
 
-LAUNCHING_OVERHEAD, ATTACHING_OVERHEAD = 15, 2
+LAUNCHING_OVERHEAD, ATTACHING_OVERHEAD = 25, 2
 OVERHEAD_RANGE = (0.1, 10_000)
 UNITS = {"s": 1, "m": 60, "h": 3600}
 

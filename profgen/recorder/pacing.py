@@ -16,7 +16,8 @@ from profgen.recorder.threads import Choice
 
 NOMINAL_COST_SECONDS = 0.4e-3  # of a burst; cheaper ones do not raise the rate
 FIRST_COST_SECONDS = 1e-3
-UNSEEN_COST_SECONDS = 50e-6  # of waking the thread, and of its cold caches
+# After a pause, the thread has to wake up, and to refill the caches that the helper has used.
+WAKING_SECONDS, REFILLING_SHARE = 50e-6, 0.3  # the share is of the pause
 ROUNDS_AVERAGED = 8
 # A round that costs over so many times the mean has met a stall of the machine. The excess is paid
 # off slowly, since seconds without a sample would leave whole phases of the program out.
@@ -36,20 +37,27 @@ class Pacer:
         self._mean_cost, self._mean_held, self._mean_bytes = FIRST_COST_SECONDS, 0.0, 0.0
         self._held = self._lost = self._lost_in_round = self._debt = 0.0
         self._bytes = self._total_bytes = 0
-        self._started = time.monotonic()
+        self._started = self._round_started = time.monotonic()
         self._period = self._mean_cost / overhead
         self._elapsed = 0.0
         self.due = self._started + self._period * random.random()
         """When the next round starts."""
         self._crowding = 0.0  # running threads for each CPU
+        self._share = self._load = 1.0  # as in the latest choice
         self.pauses = array("f")
 
     def start_round(self, now: float, cpu_seconds: float) -> None:
         """`cpu_seconds` is what the recorder has used in the round that ends here."""
-        used = cpu_seconds * self.is_crowded
-        self._lost += max(self._lost_in_round, used / self._cpus)
-        # With one thread for each CPU, all may wait for the one that the recorder displaces.
-        cost = max(self._held, used / min(max(self._crowding, 1), self._cpus))
+        if self.is_crowded:
+            self._lost += max(self._lost_in_round, cpu_seconds / self._cpus)
+            # With one thread for each CPU, all may wait for the one that the recorder displaces.
+            cost = max(self._held, cpu_seconds / min(self._crowding, self._cpus))
+        else:
+            # Other programs may leave no CPU to spare. The thread then waits for the recorder too.
+            waited = (1 - self._share) * (now - self._round_started)
+            displaced = min(max(cpu_seconds - self._held, 0), waited)
+            self._lost += self._lost_in_round + displaced / max(self._load, 1)
+            cost = self._held / min(self._load, 1) + displaced
         usual_cost = min(cost, STALL_FACTOR * max(self._mean_cost, FIRST_COST_SECONDS))
         payment = self._debt / ROUNDS_TO_PAY
         self._debt += cost - usual_cost - payment
@@ -57,7 +65,7 @@ class Pacer:
         self._mean_held += (self._held - self._mean_held) / ROUNDS_AVERAGED
         self._mean_bytes += (self._bytes - self._mean_bytes) / ROUNDS_AVERAGED
         self._held = self._lost_in_round = self._bytes = 0
-        self._crowding = 0.0
+        self._crowding, self._share, self._round_started = 0.0, 1.0, now
 
         self._elapsed = self._period + now - self.due  # without the jitter, which evens out
         growth = FIRST_BYTES_PER_SECOND * HALVING_BYTES / (HALVING_BYTES + self._total_bytes)
@@ -68,6 +76,7 @@ class Pacer:
     def note_choice(self, choice: Choice) -> float:
         """Gives the program's CPU time in the last round, in units of weight."""
         self._crowding = choice.running / self._cpus
+        self._share, self._load = choice.thread.share, choice.load
         used = min(choice.load, self._cpus) * self._elapsed - self._mean_held
         return max(used, 0) / self._unit
 
@@ -79,9 +88,9 @@ class Pacer:
     def note_pause(self, seconds: float, choice: Choice) -> None:
         """A thread that gets a part of a CPU loses that part of a pause."""
         self.pauses.append(seconds)
-        lost = (seconds + UNSEEN_COST_SECONDS) * choice.thread.share
+        lost = (seconds * (1 + REFILLING_SHARE) + WAKING_SECONDS) * choice.thread.share
         self._held += lost
-        self._lost_in_round += lost / max(choice.load, 1)
+        self._lost_in_round += lost / choice.load
 
     def note_output(self, size: int) -> None:
         self._bytes += size

@@ -81,6 +81,10 @@ def is_running(tid: int) -> bool:
         return False
 
 
+def last_cpu(tid: int) -> int:
+    return int(_stat(tid)[36])
+
+
 def identity(pid: int) -> Identity:
     found = _stat(pid)
     return Identity(int(found[19]), not int(found[6]) & FORKED_WITHOUT_EXEC)

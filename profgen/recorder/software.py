@@ -13,6 +13,7 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
 import time
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
@@ -20,7 +21,7 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 
 from profgen.base.errors import ProfgenError
-from profgen.recorder import procfs, ptrace, syscalls
+from profgen.recorder import placement, procfs, ptrace, syscalls
 from profgen.recorder.entries import all_within
 from profgen.recorder.launch import start_idle_process
 from profgen.recorder.lookahead import Burst, Ending, HelperFailure, Limits
@@ -35,7 +36,7 @@ from profgen.recorder.weights import Weigher
 
 # A burst ends when the helper has computed this long, and is given up when it takes that long.
 # Both grow with an overhead above 100%.
-BURST_SECONDS, ABANDON_SECONDS = 1e-3, 25e-3
+BURST_SECONDS, ABANDON_SECONDS = 1.2e-3, 25e-3
 WARM_UP_SECONDS = 4e-3
 MOST_VISITS = MOST_UNWRITTEN = 32
 MOST_HELPERS = 64
@@ -65,7 +66,8 @@ def check_usable() -> None:
                 "`perf record -e cpu-clock -g`"
             ) from failure
         finally:
-            probe.kill()
+            # `Popen.kill` would take a stop at the probe's exec for its end, and leave it alive.
+            os.kill(probe.pid, signal.SIGKILL)
 
 
 @dataclass
@@ -76,6 +78,7 @@ class Visit:
     choice: Choice
     worth: float
     process: Process
+    cpu: int
     waited: float
     """The thread's total time of waiting for a CPU, before the interrupt."""
     interrupted_at: float
@@ -178,8 +181,11 @@ class Sampler:
             return
         process = ready or self._prepare(choice.thread.pid, tid)
         if process and (ready or procfs.is_running(tid)):
+            cpu = procfs.last_cpu(tid)
+            if process.helper:
+                placement.take_cpu(process.helper.process.pid, cpu)
             _, waited = procfs.scheduled_seconds(tid)
-            visit = Visit(Tracee(tid), choice, worth, process, waited, time.monotonic())
+            visit = Visit(Tracee(tid), choice, worth, process, cpu, waited, time.monotonic())
             visit.task = self._visit(visit)
             visit.tracee.seize()
             try:
@@ -273,6 +279,7 @@ class Sampler:
     def _collect(self, visit: Visit) -> None:
         thread, process, helper = visit.choice.thread, visit.process, visit.process.helper
         assert helper
+        placement.leave_cpu(helper.process.pid, visit.cpu)
         burst, code = helper.collect(), process.code
         self._helper_seconds += helper.cpu_seconds()
         if not _is_fair(burst, visit):

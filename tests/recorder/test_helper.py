@@ -6,12 +6,13 @@ import random
 import re
 import signal
 import subprocess
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
-from profgen.recorder import lookahead, procfs
+from profgen.recorder import lookahead, procfs, software
 from tests.recorder.recordings import attached, running, samples, wait_until
 from tests.recorder.stepping import IS_X86
 from tests.support import ROOT, run, tool
@@ -124,3 +125,10 @@ def test_instruction_sizes_in_random_bytes_are_objdumps(decoded_size, tmp_path):
     compared = {c: t for c, t in instructions.items() if not unclear.search(t) and 0x9B not in c}
     wrong = [t for c, t in compared.items() if decoded_size(c + bytes(15)) not in (0, len(c))]
     assert len(compared) > 10_000 and wrong == []
+
+
+def test_trying_ptrace_and_the_helper_leaves_no_process():
+    before = procfs.children(threading.get_native_id())
+    for _ in range(30):  # the trial's process is now and then traced before its exec has ended
+        software.check_usable()
+    assert set(procfs.children(threading.get_native_id())) <= set(before)

@@ -79,6 +79,7 @@ static NORETURN void end_burst(enum ending ending) {
   if (warm_up.has_begun) {
     result.instructions = warm_up.instructions;
     result.branch_count = warm_up.branch_count;
+    send_burst();
   } else {
     release_thread(ending);
   }
@@ -91,6 +92,11 @@ static void check_clock(void) {
   if (warm_up.has_begun || !warm_up.nanoseconds || warm_up.new_blocks < COLD_BLOCKS)
     end_burst(AT_LIMIT);
   release_thread(AT_LIMIT);
+  // The helper is on the thread's CPU. It sleeps until profgen has moved it, and asks for the burst.
+  struct request request;
+  receive(&request, sizeof request);
+  if (request.kind != COLLECT)
+    quit(BAD_REQUEST);
   warm_up.has_begun = true;
   warm_up.instructions = result.instructions;
   warm_up.branch_count = result.branch_count;

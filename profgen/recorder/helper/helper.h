@@ -113,6 +113,8 @@ void reserve_blocks(void);
 
 enum ending { AT_WINDOW, AT_SYSTEM_CALL, AT_WAIT, AT_UNSUPPORTED, AT_FAULT, AT_LIMIT, STALE };
 
+enum kind { REGIONS, LOOK_AHEAD, COLLECT };
+
 struct request {
   u64 kind;
   u64 count; // of regions; or of instructions to look ahead

@@ -8,7 +8,6 @@
 #include <linux/elf.h>
 #include <linux/mman.h>
 
-enum kind { REGIONS, LOOK_AHEAD, COLLECT };
 enum { MOST_CLOCKS = 4, CLOCK_ROOM = 1 << 20 };
 
 // The kernel's clock pages, [vvar], cannot be read from outside. The helper's own take their place.

@@ -1,5 +1,5 @@
 // Usage: load KIND THREADS SECONDS. Works for that long, then prints how many rounds it did, and
-// the gaps of over 0.1 ms that its threads saw between two rounds, in microseconds.
+// in microseconds its CPU time and the gaps of over 0.1 ms that its threads saw between two rounds.
 //   compute  only computes       timer  does so under a 1 ms timer signal
 //   calls    makes a system call every few microseconds      naps  sleeps 1 ms after 0.2 ms of work
 #include <pthread.h>
@@ -65,7 +65,7 @@ int main(int argc, char **argv) {
   work(NULL);
   for (int i = 1; i < count; i++)
     pthread_join(threads[i], NULL);
-  printf("%lu", rounds);
+  printf("%lu %ld", rounds, (long)clock());
   for (unsigned long i = 0; i < gap_count && i < MOST_GAPS; i++)
     printf(" %u", gaps[i]);
 }
