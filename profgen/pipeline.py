@@ -20,12 +20,10 @@ from profgen.options import Options
 from profgen.profile import Profile, load, model_of
 from profgen.trace.binaries.catalog import Catalog, list_binaries
 from profgen.trace.binaries.opening import open_binary
-from profgen.trace.counter_sections import section_header
 from profgen.trace.counters import NO_STACK, Counters
 from profgen.trace.events import NO_BINARY
 from profgen.trace.inputs import read_all
 from profgen.trace.reading import Input
-from profgen.trace.saved_counters import address_base, format_counters
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
 
@@ -76,6 +74,9 @@ def save_counters(
     binaries: Binaries, sources: list[Input], options: Options
 ) -> tuple[bytes, dict[str, Any]]:
     """The text that --skip-symbolization writes, and the run summary."""
+    from profgen.trace.counter_sections import section_header
+    from profgen.trace.saved_counters import address_base, format_counters
+
     opened, parts, total = _open(binaries, options), [], 0.0
     with Stage("counting"):
         account, selections = _read(opened, sources, options, None)

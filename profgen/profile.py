@@ -11,7 +11,6 @@ from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike, read_input, write_output
 from profgen.base.progress import Stage
 from profgen.model.sample import SampleProfile
-from profgen.readers.sample.reader import read_sample_profile
 from profgen.views.analysis import overview
 from writers.sample.formats import encode
 
@@ -122,6 +121,8 @@ class Profile:
 
 def load(path: PathLike) -> Profile:
     """Opens a sample profile of LLVM's or GCC's, of any format, from a file, a URL or `-`."""
+    from profgen.readers.sample.reader import read_sample_profile
+
     with Stage("reading the profile"):
         return Profile(read_sample_profile(read_input(path), os.fspath(path)))
 

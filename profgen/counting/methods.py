@@ -7,13 +7,11 @@ import logging
 from profgen.base.errors import ProfgenError
 from profgen.counting.finishing import drop_cold_functions
 from profgen.counting.lines import count_lines, count_vtables
-from profgen.counting.probes import count_probes
 from profgen.counting.selection import Selection
 from profgen.model.sample import SampleProfile
 from profgen.options import Options
 from profgen.passes.totals import raised_to_call_counts, with_summed_totals
 from profgen.trace.counters import Counters
-from profgen.trace.perf_script.memory_loads import read_data_accesses
 from profgen.trace.target import Target
 from symbolizer.binary import Binary
 
@@ -48,10 +46,14 @@ def count_profile(
 def _count_plain(counters: Counters, binary: Binary, options: Options) -> SampleProfile:
     fill, are_events = options.fill_zero_for_all_funcs, options.leading_ip_only
     if binary.uses_probes:
+        from profgen.counting.probes import count_probes
+
         profile = count_probes(counters, binary, all_functions=fill)
     else:
         profile = count_lines(counters, binary, all_functions=fill, are_events=are_events)
     if (accesses := options.data_access_perftrace) is not None:
+        from profgen.trace.perf_script.memory_loads import read_data_accesses
+
         loads = read_data_accesses(accesses, Target.of(binary), options)
         if (with_loads := count_vtables(profile, loads, binary)) is None:
             log.warning("%s: no sample loads from a vtable of %s", accesses, binary.path)

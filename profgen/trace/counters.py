@@ -71,7 +71,7 @@ class SavedKey:
     frames: tuple[int, ...] | Context
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Counters:
     """All that a profile needs of one or more recordings."""
 

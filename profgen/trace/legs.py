@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from profgen.trace.sinks.sample_counter import Results
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Evidence:
     """How well samples fit the binary: how much was checked, and what failed."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from symbolizer.binary import Binary
 from symbolizer.code.code_map import CodeMap
@@ -11,8 +11,7 @@ from symbolizer.elf.image import Image
 from symbolizer.functions import FunctionStarts
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(NamedTuple):
     image: Image
     real_path: str
     code: CodeMap

@@ -5,7 +5,6 @@ the frames and numbers the scopes, unit by unit in file order, so no result depe
 """
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +23,7 @@ NO_NAME = -1
 BYTES_PER_ADDRESS = 32
 
 
-@dataclass
-class _KnownUnit:
+class _KnownUnit(NamedTuple):
     inline_map: InlineMap
     discarded_end: int  # how far the functions reach that start below the code
     origins: list[U64]  # the offsets of the entries that have named its frames

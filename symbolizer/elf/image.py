@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 Machine: TypeAlias = Literal["x86_64", "aarch64"]
 
@@ -13,8 +13,7 @@ KERNEL_SPACE = 2**63  # where the upper half of the address space starts
 MODULE_NAME = re.compile(r"(.+)\.ko(?:\.(?:gz|xz|zst))?")
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     """A PT_LOAD program header, unrounded."""
 
     address: int

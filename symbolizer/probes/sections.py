@@ -1,8 +1,8 @@
 """The probes of chosen functions, with the names and checksums from their descriptors."""
 
 from collections.abc import Collection, Container
-from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -31,8 +31,7 @@ def _names_in_records(name: str) -> Collection[str]:
     return {name, canonical_name(name, COROUTINE_SUFFIXES), derivation(name).original}
 
 
-@dataclass(frozen=True)
-class Probes:
+class Probes(NamedTuple):
     """Probes, by address and then in file order; and their records, parents first.
 
     A record is a function or an inlined instance. The parts of a function that was split over

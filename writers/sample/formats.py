@@ -7,8 +7,6 @@ from profgen.model.gcc_format import DEFAULT_VERSION
 from profgen.model.sample import SampleProfile
 from writers.sample.binary import encode_binary
 from writers.sample.extbinary import encode_extbinary
-from writers.sample.gcc import encode_gcc
-from writers.sample.text import encode_text
 
 FORMATS = ("extbinary", "binary", "text", "gcc")
 
@@ -31,11 +29,15 @@ def encode(
             "recording with --format=gcc (in Python, compiler='gcc')"
         )
     if format == "gcc":
+        from writers.sample.gcc import encode_gcc
+
         return encode_gcc(profile, gcov_version)
     if format == "extbinary":
         return encode_extbinary(profile, use_md5=use_md5, compress=compress, vtables=vtables)
     if format == "binary":
         return encode_binary(profile)
     if format == "text":
+        from writers.sample.text import encode_text
+
         return encode_text(profile)
     raise ProfgenError(f"there is no format {format!r}; choose one of {', '.join(FORMATS)}")

@@ -46,7 +46,7 @@ class _View(NamedTuple):
     process: int | None = None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _History:
     """What a process had from each epoch on."""
 
