@@ -37,10 +37,14 @@ cdef class Vector:
     cdef list columns(self)
 
 
+cdef inline uint64_t home_of(uint64_t mask, uint64_t first, uint64_t second) noexcept nogil:
+    """The slot at which the search for a key starts."""
+    return ((first * 0x9E3779B97F4A7C15ULL + second) * 0xD6E8FEB86659FD93ULL >> 32) & mask
+
+
 cdef inline Slot* probe(Slot* slots, uint64_t mask, uint64_t first, uint64_t second) noexcept nogil:
     """The slot that holds the key, or else the free one where it belongs."""
-    cdef uint64_t mixed = (first * 0x9E3779B97F4A7C15ULL + second) * 0xD6E8FEB86659FD93ULL
-    cdef uint64_t index = (mixed >> 32) & mask
+    cdef uint64_t index = home_of(mask, first, second)
     while slots[index].value and (slots[index].first != first or slots[index].second != second):
         index = (index + 1) & mask
     return slots + index

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from profgen.base.containers cimport (
-    HashMap, Vector, add_count, append, append_zeroed, insert, lookup, reserve,
+    HashMap, Vector, add_count, append, append_zeroed, home_of, insert, lookup, reserve,
 )
 from profgen.trace.batch cimport (
     FLAT, FRAME_EDGE, NO_ADDRESS, OUTSIDE, SINGLE, STACKED, TIMER, Batch, Branch, Frame, Sample,
@@ -96,6 +96,7 @@ cdef class SampleCounter:
     # The current sample.
     cdef Vector selected, path  # its branches and its legs, newest first
     cdef Vector calls, callers  # its calls, innermost first; the stack while it is unwound
+    cdef Vector leg_contexts  # for each leg, that of its range and that of its branch
 
     def __init__(self, InstructionIndex index not None, bint ignore_stacks, bint for_layout):
         self.index, self.ignore_stacks, self.for_layout = index, ignore_stacks, for_layout
@@ -103,7 +104,7 @@ cdef class SampleCounter:
         self.contexts, self.callers = Vector(sizeof(Caller)), Vector(sizeof(Caller))
         self.selected, self.path, self.calls = Vector(sizeof(Branch)), Vector(4), Vector(8)
         self.context_numbers, self.stacked_counts, self.hits = HashMap(), HashMap(), HashMap()
-        self.singles, self.single_ranges = HashMap(), HashMap()
+        self.singles, self.single_ranges, self.leg_contexts = HashMap(), HashMap(), Vector(8)
         for table in (self.legs, self.facts, self.contexts, self.contexts):
             append_zeroed(table)
         self.resize_slots(FIRST_SLOT_BITS)
@@ -349,6 +350,7 @@ cdef class SampleCounter:
         cdef uint64_t index, number, of_range, of_branch = self.context()
         cdef Facts* facts
         cdef bint broken = False
+        cdef uint64_t* keys = <uint64_t*>reserve(self.leg_contexts, self.path.size)
         for index in range(self.path.size):
             number = (<uint32_t*>self.path.data)[index]
             facts = <Facts*>self.facts.data + number
@@ -359,7 +361,13 @@ cdef class SampleCounter:
             else:
                 self.undo(number, facts)
             of_range, of_branch = of_branch, self.context()
-            add_count(self.stacked_counts, of_range << 32 | of_branch, number, weight)
+            keys[index] = of_range << 32 | of_branch
+            prefetch(
+                self.stacked_counts.slots + home_of(self.stacked_counts.mask, keys[index], number)
+            )
+        # The counts have a loop of their own, so that their cache misses overlap.
+        for index in range(self.path.size):
+            add_count(self.stacked_counts, keys[index], (<uint32_t*>self.path.data)[index], weight)
         return 0
 
     cdef inline int undo(self, uint64_t number, Facts* facts) except -1 nogil:
