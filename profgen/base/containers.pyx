@@ -7,6 +7,9 @@ from libc.stdlib cimport calloc, free, realloc
 
 import numpy as np
 
+cdef enum:
+    ITEMS_AT_ONCE = 1 << 12  # which stay in the cache while each of their fields is copied
+
 
 cdef class HashMap:
     """Open addressing, from two 64-bit keys to a non-zero value."""
@@ -73,4 +76,8 @@ cdef class Vector:
         """An array for each field of the items, whose fields are all 64-bit numbers."""
         items = PyMemoryView_FromMemory(self.data, self.size * self.item_size, PyBUF_READ)
         table = np.frombuffer(items, np.uint64).reshape(self.size, self.item_size // 8)
-        return [column.copy() for column in table.T]
+        columns = [np.empty(self.size, np.uint64) for _ in table.T]
+        for start in range(0, self.size, ITEMS_AT_ONCE):
+            for column, values in zip(columns, table[start : start + ITEMS_AT_ONCE].T):
+                column[start : start + ITEMS_AT_ONCE] = values
+        return columns

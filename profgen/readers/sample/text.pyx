@@ -16,6 +16,7 @@ from profgen.model.sample import SHOULD_BE_INLINED, is_guid_text
 
 cdef enum:
     QUOTED_LENGTH = 60
+    SAFE_DIGITS = 19  # so many always fit 64 bits
 
 
 def read_text(const uint8_t[::1] data):
@@ -112,10 +113,18 @@ cdef class TextReader(ProfileRows):
 
     cdef int read_counts(self, Cursor line, Py_ssize_t node) except -1:
         cdef Cursor rest = line, place, first, total
-        if not cut_before(&rest, b": ", 2, &place):
-            raise DamagedFile(f"expected `OFFSET: COUNT`, not {quoted(line)}")
-        cdef uint64_t location = read_location(place)
+        cdef uint64_t location, count
+        if not (take_location(&rest, &location) and starts_with(rest, b": ", 2)):
+            rest = line
+            if not cut_before(&rest, b": ", 2, &place):
+                raise DamagedFile(f"expected `OFFSET: COUNT`, not {quoted(line)}")
+            raise location_error(place)
+        rest.position += 2
         skip_blanks(&rest)
+        first = rest
+        if take_number(&first, &count) and not remaining(&first):  # as most lines end
+            (<Body*>append(self.bodies))[0] = Body(node, location, count)
+            return 0
         first = Cursor(rest.data, rest.position, find_byte(rest, b" "))
         if is_digits(first):
             (<Body*>append(self.bodies))[0] = Body(node, location, read_count(first))
@@ -209,10 +218,11 @@ cdef str decoded(Cursor text):
 
 cdef uint64_t skip_blanks(Cursor* text) noexcept:
     """Returns their number."""
-    cdef uint64_t start = text.position
-    while remaining(text) and text.data[text.position] == b" ":
-        text.position += 1
-    return text.position - start
+    cdef uint64_t start = text.position, position = start
+    while position < text.end and text.data[position] == b" ":
+        position += 1
+    text.position = position
+    return position - start
 
 
 cdef bint cut_before(Cursor* text, const char* mark, uint64_t size, Cursor* before) noexcept:
@@ -262,40 +272,54 @@ cdef bint looks_like_location(Cursor text) noexcept:
     return is_digits(text)
 
 
-cdef bint parse_digits(Cursor text, uint64_t* value) noexcept:
-    """False if the number does not fit 64 bits."""
-    cdef uint64_t position, digit
-    value[0] = 0
-    for position in range(text.position, text.end):
+cdef inline bint take_number(Cursor* text, uint64_t* value) noexcept:
+    """Moves past the digits at its start. False if there are none, or they do not fit 64 bits."""
+    cdef uint64_t digit, number = 0, start = text.position, position = start
+    while position < text.end and b"0" <= text.data[position] <= b"9":
         digit = text.data[position] - ord("0")
-        if value[0] > (UINT64_MAX - digit) // 10:
+        if position - start >= SAFE_DIGITS and number > (UINT64_MAX - digit) // 10:
             return False
-        value[0] = value[0] * 10 + digit
-    return True
+        number = number * 10 + digit
+        position += 1
+    text.position, value[0] = position, number
+    return position > start
+
+
+cdef inline bint take_location(Cursor* text, uint64_t* location) noexcept:
+    """Moves past the location at its start. False if there is none, or it is out of range."""
+    cdef uint64_t offset, discriminator = 0
+    if not take_number(text, &offset):
+        return False
+    if starts_with(text[0], b".", 1):
+        text.position += 1
+        if not take_number(text, &discriminator):
+            return False
+    location[0] = offset << 32 | discriminator
+    return is_location(offset, discriminator)
 
 
 cdef uint64_t read_count(Cursor text) except? 0xFFFFFFFFFFFFFFFF:
+    cdef Cursor rest = text
     cdef uint64_t count
-    if not is_digits(text):
-        raise DamagedFile(f"expected a count, not {quoted(text)}")
-    if not parse_digits(text, &count):
+    if take_number(&rest, &count) and not remaining(&rest):
+        return count
+    if is_digits(text):
         raise DamagedFile(f"the count {quoted(text)} does not fit 64 bits")
-    return count
+    raise DamagedFile(f"expected a count, not {quoted(text)}")
 
 
 cdef uint64_t read_location(Cursor text) except 0xFFFFFFFFFFFFFFFF:
-    if not looks_like_location(text):
-        raise DamagedFile(f"expected OFFSET or OFFSET.DISCRIMINATOR, not {quoted(text)}")
-    cdef Cursor before = text, after = text
-    cdef uint64_t offset, discriminator
-    if not cut_before(&after, b".", 1, &before):
-        after.position = after.end
-    if not (
-        parse_digits(before, &offset) and parse_digits(after, &discriminator)
-        and is_location(offset, discriminator)
-    ):
-        raise DamagedFile(f"the location {quoted(text)} is out of range")
-    return offset << 32 | discriminator
+    cdef Cursor rest = text
+    cdef uint64_t location
+    if take_location(&rest, &location) and not remaining(&rest):
+        return location
+    raise location_error(text)
+
+
+cdef location_error(Cursor text):
+    if looks_like_location(text):
+        return DamagedFile(f"the location {quoted(text)} is out of range")
+    return DamagedFile(f"expected OFFSET or OFFSET.DISCRIMINATOR, not {quoted(text)}")
 
 
 cdef str quoted(Cursor text):
