@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
-import json
 import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from profgen.base.files import STANDARD_STREAM, check_output, write_output
-from profgen.base.printable import printable
+from profgen.base.files import check_output
 from profgen.cli.flags import FlagParser
-from profgen.cli.overlap import BELOW_THRESHOLD, fraction
+from profgen.cli.scores import BELOW_THRESHOLD, add_score_flags, write_result
 
 if TYPE_CHECKING:
     from profgen.checking.fit import Fit
@@ -27,7 +24,7 @@ build may have been made with the profile or without it."""
 def _parser() -> FlagParser:
     parser = FlagParser("profgen check", description=DESCRIPTION)
     add = parser.add_argument
-    add("profile", metavar="PROFILE", help="an LLVM sample profile, in any format")
+    add("profile", metavar="PROFILE", help="a sample profile, in any format of LLVM or GCC")
     add(
         "--binary",
         required=True,
@@ -37,24 +34,12 @@ def _parser() -> FlagParser:
     )
     add("--debug-binary", metavar="FILE", help="its debug info, if that is in a separate file")
     add("--dwp", metavar="FILE", help="its package of split debug info")
-    add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
-    add("--json", action="store_true", help="print JSON")
-    add("--topn", type=int, default=10, metavar="N", help="list the N hottest stale functions (10)")
-    add(
-        "--threshold",
-        type=fraction,
-        default=0.9,
-        metavar="SHARE",
-        help=f"exit with {BELOW_THRESHOLD} below this share, such as 0.8 or 80%% (90%%)",
-    )
+    add_score_flags(parser, "share", 0.9, "hottest stale functions")
     return parser
 
 
 def run(arguments: list[str]) -> int:
-    parser = _parser()
-    flags = parser.parse(arguments)
-    if flags.topn < 0:
-        parser.error("--topn takes 0 or more")
+    flags = _parser().parse(arguments)
     inputs = flags.profile, *flags.binary, flags.debug_binary, flags.dwp
     check_output(flags.output, keep=filter(None, inputs))
     from profgen.comparing import check
@@ -62,11 +47,7 @@ def run(arguments: list[str]) -> int:
     result = check(
         flags.profile, flags.binary, debug_binary=flags.debug_binary, dwp=flags.dwp, top=flags.topn
     )
-    if flags.json:
-        text = json.dumps(dataclasses.asdict(result), indent=2)
-    else:
-        text = "\n".join(map(printable, _lines(result)))
-    write_output(flags.output, f"{text}\n".encode())
+    write_result(flags, result, _lines(result))
     if result.share < flags.threshold:
         log.error("less than %g%% of the samples apply", 100 * flags.threshold)
         return BELOW_THRESHOLD

@@ -1,10 +1,12 @@
-"""An argument parser that takes LLVM's spellings of flags."""
+"""An argument parser that takes LLVM's spellings, and the flags that commands share."""
 
 from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NoReturn
 
@@ -98,3 +100,33 @@ class FlagParser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise ProfgenError(f"{message}; see `{self.prog} --help`")
+
+
+def add_kind_flags(parser: FlagParser) -> None:
+    kinds = parser.add_argument_group("kind of profile (default: the content tells)")
+    for kind, text in (("sample", "sample profiles"), ("instr", "instrumentation profiles")):
+        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
+
+
+def whole_number(text: str) -> int:
+    with suppress(ValueError):
+        if int(text) >= 0:
+            return min(int(text), sys.maxsize)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 0 or more")
+
+
+def fraction(text: str) -> float:
+    """A share from 0 to 1, given so or with a percent sign."""
+    return _share(text, 100 if text.endswith("%") else 1, "a share such as 0.9 or 90%")
+
+
+def percentage(text: str) -> float:
+    """A share from 0 to 1, given in percent."""
+    return _share(text, 100, "a percentage from 0 to 100")
+
+
+def _share(text: str, whole: int, wanted: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (share := float(text.removesuffix("%")) / whole) <= 1:
+            return share
+    raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")

@@ -8,19 +8,13 @@ import os
 
 from profgen.base.files import STANDARD_STREAM, check_output
 from profgen.base.inputs import FAILURE_MODES, Input, parse_weighted, read_input_list
-from profgen.cli.flags import FlagParser
+from profgen.cli.flags import FlagParser, add_kind_flags, whole_number
 
 log = logging.getLogger("profgen")
 
 DESCRIPTION = """\
 Adds up sample profiles, or instrumentation profiles (raw, indexed or text).
 A folder stands for the profiles in it. The flags are those of `llvm-profdata merge`."""
-
-
-def add_kind_flags(parser: FlagParser) -> None:
-    kinds = parser.add_argument_group("kind of profile (default: the content tells)")
-    for kind, text in (("sample", "sample profiles"), ("instr", "instrumentation profiles")):
-        kinds.add_argument(f"--{kind}", dest="kind", action="store_const", const=kind, help=text)
 
 
 def _parser() -> FlagParser:
@@ -54,7 +48,7 @@ def _parser() -> FlagParser:
     add(
         "-j",
         "--num-threads",
-        type=int,
+        type=whole_number,
         default=0,
         metavar="N",
         help="an upper bound; one thread is used",
@@ -98,8 +92,6 @@ def run(arguments: list[str]) -> int:
     flags = parser.parse(arguments)
     if flags.output is None and flags.format != "text":
         parser.error("name the output with -o, or use --text")
-    if flags.num_threads < 0:
-        parser.error("--num-threads takes 0 or more")
     output = STANDARD_STREAM if flags.output is None else flags.output
     check_output(output)
     inputs = [Input(path) for path in flags.inputs]

@@ -2,38 +2,22 @@
 
 from __future__ import annotations
 
-import argparse
-import dataclasses
-import json
 import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from profgen.base.files import STANDARD_STREAM, check_output, write_output
-from profgen.base.printable import printable
-from profgen.cli.flags import FlagParser
-from profgen.cli.merge import add_kind_flags
+from profgen.base.files import check_output
+from profgen.cli.flags import FlagParser, add_kind_flags
+from profgen.cli.scores import BELOW_THRESHOLD, add_score_flags, write_result
 
 if TYPE_CHECKING:
     from profgen.merging.similarity import Overlap
 
 log = logging.getLogger("profgen")
 
-BELOW_THRESHOLD = 2  # errors have the status 1
-
 DESCRIPTION = """\
 Compares two sample profiles, or two instrumentation profiles. The similarity is 100%
 if their counts are spread in the same way, and 0% if they have no count in common."""
-
-
-def fraction(text: str) -> float:
-    try:
-        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        value = -1
-    if not 0 <= value <= 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.9 or 90%")
-    return value
 
 
 def _parser() -> FlagParser:
@@ -41,40 +25,18 @@ def _parser() -> FlagParser:
     add = parser.add_argument
     add("base", metavar="BASE", help="a profile")
     add("test", metavar="TEST", help="the profile to compare it with")
-    add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="default: standard output")
-    add("--json", action="store_true", help="print JSON")
-    add(
-        "--topn",
-        type=int,
-        default=10,
-        metavar="N",
-        help="list the N functions that differ most (10)",
-    )
-    add(
-        "--threshold",
-        type=fraction,
-        default=0.0,
-        metavar="SIMILARITY",
-        help=f"exit with {BELOW_THRESHOLD} below this similarity, such as 0.9 or 90%%",
-    )
+    add_score_flags(parser, "similarity", 0.0, "functions that differ most")
     add_kind_flags(parser)
     return parser
 
 
 def run(arguments: list[str]) -> int:
-    parser = _parser()
-    flags = parser.parse(arguments)
-    if flags.topn < 0:
-        parser.error("--topn takes 0 or more")
+    flags = _parser().parse(arguments)
     check_output(flags.output, keep=(flags.base, flags.test))
     from profgen.merging.overlap import overlap
 
     result = overlap(flags.base, flags.test, flags.kind, flags.topn)
-    if flags.json:
-        text = json.dumps(dataclasses.asdict(result), indent=2)
-    else:
-        text = "\n".join(map(printable, _lines(result)))
-    write_output(flags.output, f"{text}\n".encode())
+    write_result(flags, result, _lines(result))
     if result.similarity < flags.threshold:
         log.error("the similarity %g is below the threshold %g", result.similarity, flags.threshold)
         return BELOW_THRESHOLD

@@ -18,7 +18,7 @@ from profgen.base.file_kinds import (
 )
 from profgen.base.files import STANDARD_STREAM, check_output, open_input, write_output
 from profgen.base.redaction import redacted
-from profgen.cli.flags import FlagParser
+from profgen.cli.flags import FlagParser, percentage, whole_number
 
 if TYPE_CHECKING:
     from profgen.views.terminal.screen import Screen
@@ -172,7 +172,7 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("file", metavar="FILE", help="a profile or a recording")
     add("-o", "--output", default=STANDARD_STREAM, metavar="FILE", help="write there instead")
     add("--json", action="store_true", help="print JSON, for scripts")
-    add("--topn", "--top", dest="top", type=_row_count, metavar="N", help="rows in each list")
+    add("--topn", "--top", dest="top", type=whole_number, metavar="N", help="rows in each list")
     add = parser.add_argument_group("profiles").add_argument
     add("--function", metavar="NAME", help="only these functions: a name or a part of one")
     add("--all-functions", action="store_true", help="list everything, not just the hottest")
@@ -181,7 +181,13 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     add("--instr", action="store_true", help="insist on an instrumentation profile")
     add = parser.add_argument_group("sample profiles").add_argument
     add("--tree", action="store_true", help="add the tree of contexts and inlined calls")
-    add("--min-share", type=_share, default=0.0, metavar="PERCENT", help="leave out what is below")
+    add(
+        "--min-share",
+        type=percentage,
+        default=0.0,
+        metavar="PERCENT",
+        help="leave out smaller ones",
+    )
     add("--base", metavar="PROFILE", help="add what changed since this profile")
     add("--folded", action="store_true", help="print folded stacks, for flame-graph tools")
     add("--full-names", action="store_true", help="keep template arguments and parameters")
@@ -205,19 +211,3 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     if flags.pprof and flags.source_dir:
         parser.error("pprof reads the sources itself; give it -source_path, and drop --source-dir")
     return flags
-
-
-def _row_count(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 19):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of rows")
-    return int(text)
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text.removesuffix("%")) / 100
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage from 0 to 100")
-    return share

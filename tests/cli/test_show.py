@@ -104,7 +104,7 @@ def test_other_kinds_of_file(show):
         ([INSTR, "--sample"], "does not apply to an instrumentation profile"),
         ([RECORDING, "--tree"], "does not apply to a recording"),
         (["a.prof", "--min-share=nan"], "not a percentage"),
-        (["a.prof", "--top=-1"], "not a number of rows"),
+        (["a.prof", "--top=-1"], "not a whole number"),
         (["a.prof", "--folded", "--json"], "does not go with"),
         (["a.prof", "-o", "a.prof"], "choose another output"),
         ([TESTDATA / "broken-dwarf" / "intact.bin"], "this is a program"),
