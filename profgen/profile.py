@@ -25,8 +25,13 @@ log = logging.getLogger("profgen")
 class Profile:
     """An AutoFDO sample profile. Get one from `profgen.generate`, `load` or `merge`."""
 
-    def __init__(self, model: SampleProfile, run_summary: dict[str, Any] | None = None) -> None:
-        self._model = model
+    def __init__(
+        self,
+        model: SampleProfile,
+        run_summary: dict[str, Any] | None = None,
+        origin: str = "the profile",
+    ) -> None:
+        self._model, self._origin = model, origin
         self.run_summary = run_summary
         """What `generate` read, used and dropped; None for a profile from elsewhere."""
 
@@ -36,7 +41,7 @@ class Profile:
         from profgen.views.analysis.counted import CountedTree
         from profgen.views.notebook.tree import ContextTree
 
-        return ContextTree(CountedTree.of(self._model))
+        return ContextTree(CountedTree.of(self._model, self._origin))
 
     def to_pandas(self) -> pandas.DataFrame:
         """A row for each context. Needs the extra `notebook`."""
@@ -71,7 +76,8 @@ class Profile:
             )
         if format != "extbinary" and (use_md5 or compress):
             wish = "MD5 names" if use_md5 else "compression"
-            log.warning("the %s format is written without %s; use extbinary", format, wish)
+            remedy = "" if format == "gcc" else "; use extbinary"
+            log.warning("the %s format is written without %s%s", format, wish, remedy)
         if format == "text" and self._model.md5_names:
             log.warning("compilers cannot match MD5 names in a text profile; use extbinary")
         write_output(path, data)
@@ -98,16 +104,17 @@ class Profile:
             raise ProfgenError(
                 "a debug binary or source folder is of no use alone; give the binary"
             )
-        if not self.contexts.total:
-            raise ProfgenError(f"{title}: no samples to report on; record for longer")
-        lister = None
+        tree, lister = counted_tree_of(self.contexts), None
+        tree.check_sampled()
+        before = None if base is None else counted_tree_of(base.contexts)
         if binary is not None:
             from profgen.views.analysis.listings import Lister
             from profgen.views.analysis.sources import Sources
 
-            lister = Lister(Sources(self._model, binary, debug_binary), source_dir)
-        before = None if base is None else counted_tree_of(base.contexts)
-        write_output(path, render_report(counted_tree_of(self.contexts), title, before, lister))
+            sources = Sources(self._model, binary, debug_binary)
+            lister = Lister(sources, source_dir)
+            tree, before = sources.with_real_names(tree), before and sources.with_real_names(before)
+        write_output(path, render_report(tree, title, before, lister))
 
     def __repr__(self) -> str:
         return f"<Profile: {overview.one_line(self._model)}>"
@@ -124,7 +131,8 @@ def load(path: PathLike) -> Profile:
     from profgen.readers.sample.reader import read_sample_profile
 
     with Stage("reading the profile"):
-        return Profile(read_sample_profile(read_input(path), os.fspath(path)))
+        name = os.fspath(path)
+        return Profile(read_sample_profile(read_input(name), name), origin=name)
 
 
 def model_of(profile: Profile) -> SampleProfile:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 
+from profgen.base.errors import DamagedFile
+
 HEAD_SIZE = 1 << 16  # enough bytes to tell what a file is
 
 BINARY_MAGIC = bytes.fromhex("ffe5d0b1f4c994a853")
@@ -27,6 +29,7 @@ class FileKind(Enum):
     FOREIGN_PERF_DATA = auto()  # big-endian, or from before Linux 3.3
     SAVED_COUNTERS = auto()  # or AutoFDO's text
     ELF = auto()
+    ARCHIVE = auto()  # zip or tar
     UTF16_TEXT = auto()
     ZEROS = auto()
     BLANK = auto()  # nothing but blank lines and comments
@@ -55,9 +58,11 @@ _MAGICS = {
     FileKind.PERF_DATA: (PERF_DATA_MAGIC,),
     FileKind.FOREIGN_PERF_DATA: (b"2ELIFREP", b"PERFFILE"),
     FileKind.ELF: (b"\x7fELF",),
+    FileKind.ARCHIVE: (b"PK\x03\x04",),
     FileKind.UTF16_TEXT: (b"\xff\xfe", b"\xfe\xff"),
 }
 _GCC_MAGICS = (b"adcg", b"gcda")  # a function's name may start so too
+_TAR_MAGICS, _TAR_MAGIC_OFFSET = (b"ustar\x0000", b"ustar  \0"), 257
 
 # These are compiled on first use: most runs need one or none.
 _SAVED_COUNTERS = (
@@ -86,6 +91,7 @@ _ADVICE = {
     FileKind.MEMORY_PROFILE: (
         "this is a memory profile, which profgen does not read; use llvm-profdata"
     ),
+    FileKind.ARCHIVE: "this is an archive; unpack it, and name the files in it",
     FileKind.UTF16_TEXT: "this is UTF-16 text; save it as UTF-8",
     FileKind.ZEROS: "only zero bytes, as after a crash of the machine; run the program again",
 }
@@ -101,6 +107,8 @@ def file_kind(data: bytes) -> FileKind:
         return FileKind.ZEROS
     if data.startswith(_GCC_MAGICS) and b"\0" in data[:16]:
         return FileKind.GCC_PROFILE
+    if data.startswith(_TAR_MAGICS, _TAR_MAGIC_OFFSET):
+        return FileKind.ARCHIVE
     if re.match(_SAVED_COUNTERS, head):
         return FileKind.SAVED_COUNTERS
     return _text_kind(head, is_whole=len(data) < HEAD_SIZE)
@@ -128,3 +136,11 @@ def _text_kind(head: bytes, is_whole: bool) -> FileKind:
 def advice_for(kind: FileKind) -> str | None:
     """For a file given in place of a sample profile: what it is, and what to do about it."""
     return _ADVICE.get(kind)
+
+
+def check_not_concatenated(data: bytes, end: int) -> None:
+    """A binary profile ends at `end`. A second one behind it would go unnoticed."""
+    rest = data[end : end + HEAD_SIZE]
+    if rest and file_kind(rest) in {*SAMPLE_FORMATS, *INSTR_KINDS}:
+        fault = "another profile follows, as in files that were concatenated"
+        raise DamagedFile(fault, end, "add them up with `profgen merge`")

@@ -16,7 +16,7 @@ from profgen.base.file_kinds import (
     SAMPLE_FORMATS,
     file_kind,
 )
-from profgen.base.files import STANDARD_STREAM, check_output, open_input, write_output
+from profgen.base.files import STANDARD_STREAM, check_output, open_input, read_input, write_output
 from profgen.base.redaction import redacted
 from profgen.cli.flags import FlagParser, percentage, whole_number
 
@@ -92,34 +92,37 @@ def _kind(head: bytes, path: str) -> str:
 
 
 def _show_sample(data: bytes, flags: argparse.Namespace) -> None:
-    from profgen.profile import load, model_of
     from profgen.readers.sample.reader import read_sample_profile
+    from profgen.views.analysis.counted import CountedTree
     from profgen.views.analysis.folded import write_folded
     from profgen.views.terminal.sample import Request, SampleView
 
-    profile = read_sample_profile(data, flags.file)
-    lister = None
+    tree = CountedTree.of(read_sample_profile(data, flags.file), flags.file)
+    base = sources = lister = None
+    if flags.base is not None:
+        base = CountedTree.of(read_sample_profile(read_input(flags.base), flags.base), flags.base)
     if flags.binary is not None:
         from profgen.views.analysis.listings import Lister
         from profgen.views.analysis.sources import Sources
 
-        lister = Lister(Sources(profile, flags.binary, flags.debug_binary), flags.source_dir)
+        sources = Sources(tree.profile, flags.binary, flags.debug_binary)
+        lister = Lister(sources, flags.source_dir)
+        tree, base = sources.with_real_names(tree), base and sources.with_real_names(base)
     request = Request(
         function=flags.function,
         tree=flags.tree,
         counts=flags.counts,
         min_share=flags.min_share,
         top=0 if flags.all_functions else flags.top,
-        base=None if flags.base is None else model_of(load(flags.base)),
+        base=base,
         lister=lister,
     )
-    view = SampleView(profile, SAMPLE_FORMATS[file_kind(data)], request)
+    view = SampleView(tree, SAMPLE_FORMATS[file_kind(data)], request)
     if flags.folded:
         write_folded(view.selected_tree(), flags.output, full_names=flags.full_names)
     elif flags.pprof:
         from profgen.views.analysis.pprof import write_pprof
 
-        sources = lister.sources if lister else None
         write_pprof(view.selected_tree(), flags.output, sources, full_names=flags.full_names)
     elif flags.json:
         _write(flags, json.dumps(view.facts()) + "\n")

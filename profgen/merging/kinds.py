@@ -19,7 +19,7 @@ def profile_kind(kind: FileKind) -> Kind | None:
 
 
 def unknown_format(kind: FileKind, name: str) -> DamagedFile:
-    fault = advice_for(kind) or "not a sample or instrumentation profile of LLVM; check the path"
+    fault = advice_for(kind) or "not a sample or instrumentation profile; check the path"
     return DamagedFile(f"{name}: offset 0: {fault}")
 
 

@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -114,6 +115,20 @@ def test_other_kinds_of_file(show):
 )
 def test_mistakes(show, arguments, cause):
     assert cause in show(*arguments, status=1)
+
+
+@pytest.mark.parametrize("form", ["zip", "tar", "gztar"])
+def test_an_archive_is_called_one(show, tmp_path, form):
+    archive = shutil.make_archive("runs", form, tmp_path, "a.prof")
+    assert "this is an archive; unpack it" in show(archive, status=1)
+
+
+@pytest.mark.parametrize("command", ["show", "report"])
+@pytest.mark.parametrize("names", [("a.prof", "idle.prof"), ("idle.prof", "a.prof")])
+def test_a_profile_without_samples_is_named(show, tmp_path, capsys, command, names):
+    (tmp_path / "idle.prof").write_text("main:0:0\n 1: 0\n")
+    assert main([command, names[0], "--base", names[1]]) == 1
+    assert "error: idle.prof: no samples" in capsys.readouterr().err
 
 
 def test_standard_input():

@@ -6,7 +6,7 @@ import resource
 import pytest
 
 from tests.instr.cases import DAMAGED, counters, expected, good, parse
-from tests.support import profgen
+from tests.support import TESTDATA, profgen
 
 CONCURRENT = "put %m in LLVM_PROFILE_FILE"
 TRUNCATED = r"truncated in the {}: at least \d+ bytes expected"
@@ -113,6 +113,21 @@ def test_another_number_of_counters_names_both_files(merge):
     )
     merged = counters(parse(done.text))
     assert (merged["never"], merged["twice"]) == ([0, 0], [236])
+
+
+BINARY_PROFILES = [
+    *sorted((TESTDATA / "profraw" / "indexed").iterdir()),
+    *(TESTDATA / "profiles" / f"lines.{form}" for form in ("extbinary", "compressed", "split")),
+]
+
+
+@pytest.mark.parametrize("path", BINARY_PROFILES, ids=lambda path: path.name)
+def test_the_second_of_concatenated_profiles_is_not_lost(merge, tmp_path, path):
+    data, joined = path.read_bytes(), tmp_path / "joined"
+    joined.write_bytes(data + data)
+    assert f"joined: offset {len(data)}: another profile follows" in merge(joined).err
+    joined.write_bytes(data + b"\n")
+    assert merge(joined).text == merge(path).text
 
 
 def test_when_nothing_is_usable(merge):

@@ -96,7 +96,7 @@ def test_show_report_and_overlap(capsys):
         ("merge gcc LLVM -o out --failure-mode=warn", "gcc is a profile for GCC and "),
         ("merge LLVM gcc -o out", "gcc is a profile for GCC and "),
         ("overlap gcc LLVM", "gcc is a profile for GCC and "),
-        ("report gcc --base LLVM -o out", "one profile is for GCC"),
+        ("report gcc --base LLVM -o out", "gcc is a profile for GCC and "),
         ("merge gcc --text -o out", "cannot be written as text"),
         ("merge LLVM --gcc -o out", "GCC counts lines by other rules"),
     ],

@@ -105,6 +105,7 @@ def test_depth_is_no_limit():
 
 
 WHOLE = encode_gcc(build([Record("f", body={(1, 0): 5})]))
+FIRST_VERSION = encode_gcc(build([Record("f", body={(1, 0): 5})]), 1)
 
 
 @pytest.mark.parametrize(
@@ -114,6 +115,9 @@ WHOLE = encode_gcc(build([Record("f", body={(1, 0): 5})]))
         (b"adcg" + words(0) + WHOLE[8:], "no version 0"),
         (b"adcg*22B" + bytes(40), r"\.gcda file"),
         (b"gcda\0\0\0\2" + bytes(40), "big-endian"),
+        (b"adcg" + words(2) + FIRST_VERSION[8:], "create_gcov is too old"),
+        (b"adcg" + words(3) + FIRST_VERSION[8:], "create_gcov is too old"),
+        (FIRST_VERSION[:30], "ends too early"),
         (WHOLE + WHOLE, "more data follows"),
         (WHOLE[:20] + words(2**32 - 1) + WHOLE[24:], "ends too early"),
         (WHOLE.replace(words(1, 1, 0), words(9, 1, 0)), "outside the table"),

@@ -116,6 +116,21 @@ def test_counts_by_source_line():
     assert counts == {16: 5, 18: 20, 20: 20, 22: 5}
 
 
+def test_the_binary_restores_hashed_names_everywhere(tmp_path, capsys):
+    plain, hashed = str(CHAIN_PROFILE), str(tmp_path / "hashed")
+    assert main(["merge", plain, "--use-md5", "-o", hashed]) == 0
+    assert main(["show", hashed, "--function=middle"]) == 1
+    assert "it has MD5 names, so give the whole mangled name" in capsys.readouterr().err
+
+    def facts(profile, base):
+        flags = "--json", "--tree", "--counts", "--function=middle", f"--binary={CHAIN_BINARY}"
+        assert main(["show", profile, "--base", base, *flags]) == 0
+        found = json.loads(capsys.readouterr().out)
+        return [found[key] for key in ("functions", "callers", "callees", "changes")]
+
+    assert facts(hashed, plain) == facts(hashed, hashed) == facts(plain, plain)
+
+
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [

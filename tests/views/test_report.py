@@ -164,7 +164,8 @@ def test_all_callers_are_within_reach_and_so_is_the_way_back(report):
     page = report(many(30))
     callers = page.locator(".callers .pick")
     expect(callers).to_have_count(8)
-    page.get_by_text("Show all 30").click()
+    page.get_by_text("Show all 30").press("Enter")
+    expect(page.locator("#details")).to_be_focused()
     callers.last.click()
     expect(page.locator("#details h2")).to_have_text("caller29")
     page.get_by_text("Back to leaf").click()
@@ -293,7 +294,7 @@ def test_a_huge_profile_gives_a_small_page_that_says_so(report, tmp_path):
 
 @given(profiles(any_names), profiles(), st.booleans())
 def test_any_profile_gives_a_tree_that_adds_up(now, base, has_base):
-    now, base = CountedTree.of(now), CountedTree.of(base)
+    now, base = CountedTree.of(now, "now"), CountedTree.of(base, "base")
     assume(now.whole and base.whole)
     page = render_report(now, "", base if has_base else None, None).decode()
     data = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])

@@ -9,18 +9,13 @@ from profgen.base.errors import ProfgenError
 from profgen.base.names import guids_of
 from profgen.model.drafts import renamed
 from profgen.model.reduction import reduced
-from profgen.model.sample import NO_NAME, SampleProfile
+from profgen.model.sample import NO_NAME, SampleProfile, check_same_compiler
 
 
 def check_compatible(
     name: str, profile: SampleProfile, other_name: str, other: SampleProfile
 ) -> None:
-    if profile.for_gcc != other.for_gcc:
-        gcc, llvm = (name, other_name) if profile.for_gcc else (other_name, name)
-        raise ProfgenError(
-            f"{gcc} is a profile for GCC and {llvm} one for LLVM, which counts by other rules; "
-            "use profiles of one kind"
-        )
+    check_same_compiler(name, profile, other_name, other)
     if profile.probe_based != other.probe_based:
         probes, lines = (name, other_name) if profile.probe_based else (other_name, name)
         raise ProfgenError(

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from profgen.base.arrays import U64
 from profgen.base.errors import DamagedFile, too_new
+from profgen.base.file_kinds import check_not_concatenated
 from profgen.base.guids import guids
 from profgen.model.instr import Flag, InstrProfile, Records, Trace, Values
 from profgen.readers.instr.buckets import read_buckets
@@ -16,6 +17,7 @@ from profgen.readers.instr.sections import (
     read_words,
     split_version_word,
     truncated,
+    up8,
 )
 from profgen.readers.instr.value_blocks import read_blocks
 from profgen.readers.instr.versions import exactly
@@ -35,12 +37,19 @@ def read_indexed(data: bytes) -> InstrProfile:
 
     columns = _read_hash_table(data, position, table, version)
     profile = InstrProfile(*columns, flags & ~Flag.NAMES_IN_DEBUG_INFO, exactly(version))
+    ends = [table + 16 + 8 * read_words(data, table, 1, "records")[0]]
     if at := offsets.get(indexed.BINARY_IDS_SINCE):
-        profile.binary_ids = read_binary_ids(data, *_sized(data, at, "binary IDs"))
+        start, end = _sized(data, at, "binary IDs")
+        profile.binary_ids = read_binary_ids(data, start, end)
+        ends.append(end)
     if at := offsets.get(indexed.VTABLES_SINCE):
-        profile.vtable_names = set(read_names(data, *_sized(data, at, "vtable names")))
+        start, end = _sized(data, at, "vtable names")
+        profile.vtable_names = set(read_names(data, start, end))
+        ends.append(up8(end))
     if at := offsets.get(indexed.TRACES_SINCE):
-        profile.traces, profile.traces_seen = _read_traces(data, at)
+        profile.traces, profile.traces_seen, end = _read_traces(data, at)
+        ends.append(end)
+    check_not_concatenated(data, max(ends))
     return profile
 
 
@@ -82,7 +91,8 @@ def _sized(data: bytes, position: int, section: str) -> tuple[int, int]:
     return position + 8, end
 
 
-def _read_traces(data: bytes, position: int) -> tuple[list[Trace], int]:
+def _read_traces(data: bytes, position: int) -> tuple[list[Trace], int, int]:
+    """The traces, how many there were before sampling, and their end."""
     kept, seen = read_words(data, position, 2, "traces")
     position += 16
     traces = []
@@ -90,4 +100,4 @@ def _read_traces(data: bytes, position: int) -> tuple[list[Trace], int]:
         weight, length = read_words(data, position, 2, "traces")
         traces.append(Trace(weight, read_words(data, position + 16, length, "traces")))
         position += 16 + 8 * length
-    return traces, seen
+    return traces, seen, position

@@ -14,6 +14,7 @@ from profgen.readers.sample.binary_records import SectionReader
 from profgen.readers.sample.gcc_records import GccReader
 
 CREATE_GCOV_DEFAULT = 0x3430372A  # a version of GCC 4.7, whose files are laid out as version 1
+HEADER_SIZE = 12
 SUMMARY_COUNTS, SUMMARY_ENTRY_SIZE = 5, 20
 WORKING_SETS_SIZE = 8 + 12 * layout.WORKING_SET_COUNT
 
@@ -22,13 +23,16 @@ def read_gcc(data: bytes) -> SampleProfile:
     """A draft with distinct nodes. A record's total is the sum of its counts."""
     file = SectionReader(data)
     version = _read_header(file)
-    if version >= 3:
-        _expect(file, layout.SUMMARY, "the summary")
-        file.take(8 * SUMMARY_COUNTS)
-        for _ in range(file.word()):
-            file.take(SUMMARY_ENTRY_SIZE)
-    names, numbers = numbered(["", *_read_names(file, version)])
-    _open_section(file, layout.FUNCTIONS, "the functions")
+    try:
+        stored_names = _read_up_to_functions(file, version)
+    except DamagedFile as damage:
+        if not _has_layout_of_version_1(data):
+            raise
+        raise DamagedFile(
+            f"it claims version {version} and is laid out as version 1, so GCC cannot read it",
+            remedy="its create_gcov is too old; use a newer one, or `profgen --format=gcc`",
+        ) from damage
+    names, numbers = numbered(["", *stored_names])
     records, count = GccReader(numbers[1:]), _number(file)
     end = records.read_functions(data, file.position, count, timestamps=version >= 3)
     file = SectionReader(data, end)
@@ -55,6 +59,27 @@ def _read_header(file: SectionReader) -> int:
     return version
 
 
+def _read_up_to_functions(file: SectionReader, version: int) -> list[str]:
+    """Returns the names."""
+    if version >= 3:
+        _expect(file, layout.SUMMARY, "the summary")
+        file.take(8 * SUMMARY_COUNTS)
+        for _ in range(file.word()):
+            file.take(SUMMARY_ENTRY_SIZE)
+    names = _read_names(file, version)
+    _open_section(file, layout.FUNCTIONS, "the functions")
+    return names
+
+
+def _has_layout_of_version_1(data: bytes) -> bool:
+    """Old releases of create_gcov write that, whichever version they are asked for."""
+    try:
+        _read_up_to_functions(SectionReader(data, HEADER_SIZE), 1)
+    except DamagedFile:
+        return False
+    return True
+
+
 def _read_names(file: SectionReader, version: int) -> list[str]:
     """Version 3 gives each name a source file, which is dropped: namesakes add up."""
     _open_section(file, layout.NAMES, "the names")
@@ -72,8 +97,7 @@ def _string(file: SectionReader, version: int) -> str:
     start = file.position
     stored = file.take(_number(file) * (4 if version == 1 else 1))
     if stored and not stored.endswith(b"\0"):
-        remedy = f"was it written by a create_gcov that does not know version {version}?"
-        raise DamagedFile("a name has no end", start, remedy if version > 1 else "")
+        raise DamagedFile("a name has no end", start)
     return decode_name(stored.partition(b"\0")[0])
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from profgen.base.errors import DamagedFile, too_new
+from profgen.base.file_kinds import check_not_concatenated
 from profgen.base.inflate import inflate
 from profgen.model import sample_format as layout
 from profgen.model.sample import MAX_COUNT
@@ -44,11 +45,11 @@ class SectionEntry(NamedTuple):
 def list_sections(data: bytes, table: SectionReader) -> dict[int, list[SectionEntry]]:
     """By type. Unknown types are skipped, as the format intends, unless they hold counts."""
     sections = defaultdict(list)
-    room = len(data)
+    room, end = len(data), 0
     for _ in range(table.word()):
         position = table.position
         kind, flags, offset, size = (table.word() for _ in range(4))
-        room -= size
+        room, end = room - size, max(end, offset + size)
         if offset == MAX_COUNT:
             raise DamagedFile("the section table is blank, as when LLVM writes to a pipe", position)
         if offset + size > len(data) or room < 0:
@@ -67,4 +68,5 @@ def list_sections(data: bytes, table: SectionReader) -> dict[int, list[SectionEn
     for needed in (Section.SUMMARY, Section.NAMES, Section.PROFILES):
         if needed not in sections:
             raise DamagedFile(f"the section table lists no {needed.name.lower()}", table.position)
+    check_not_concatenated(data, end)
     return sections

@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from profgen.base.arrays import Indices, numbered_after, rows
-from profgen.base.errors import ProfgenError
 from profgen.model.node_numbers import NodeNumbers
-from profgen.model.sample import NO_NAME, NO_NODE, guid_text
+from profgen.model.sample import NO_NODE, check_same_compiler, guid_text
 from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.functions import FunctionSums
 from profgen.views.analysis.names import readable
@@ -30,18 +29,14 @@ class Comparison:
     """Matches functions by name, or by hash if one side has lost its names."""
 
     def __init__(self, base: CountedTree, now: CountedTree) -> None:
-        if not (base.whole and now.whole):
-            raise ProfgenError("a profile without samples has no shares to compare; use another")
-        if base.profile.for_gcc != now.profile.for_gcc:
-            raise ProfgenError(
-                "one profile is for GCC and the other for LLVM, which counts by other rules; "
-                "use a base of the same kind"
-            )
+        base.check_sampled()
+        now.check_sampled()
+        check_same_compiler(base.origin, base.profile, now.origin, now.profile)
         self._base, self._now = base, now
-        is_mixed = base.profile.md5_names != now.profile.md5_names
+        by_hash = base.profile.md5_names or now.profile.md5_names
         # Each side's functions, in one numbering.
-        keys, self._now_keys = numbered_after([""], _keys(now, is_mixed))
-        _, self._base_keys = numbered_after(keys, _keys(base, is_mixed))
+        keys, self._now_keys = numbered_after([""], _keys(now, by_hash))
+        _, self._base_keys = numbered_after(keys, _keys(base, by_hash))
 
     @cached_property
     def base_own(self) -> dict[str, int]:
@@ -101,10 +96,12 @@ class Comparison:
         return Change(function, base_own, own, self._now.share(own) - self._base.share(base_own))
 
 
-def _keys(tree: CountedTree, is_mixed: bool) -> list[str]:
-    names = tree.profile.names
-    is_hashed = tree.profile.md5_names or not is_mixed
-    return names if is_hashed else ["", *map(guid_text, names[NO_NAME + 1 :])]
+def _keys(tree: CountedTree, by_hash: bool) -> list[str]:
+    """A binary may have restored some of the MD5 names, which are numbers."""
+    names, has_hashes = tree.profile.names, tree.profile.md5_names
+    if not by_hash:
+        return names
+    return [n if not n or (has_hashes and n.isdecimal()) else guid_text(n) for n in names]
 
 
 def _rank(row: Change | ChangeRow) -> tuple[float, str]:

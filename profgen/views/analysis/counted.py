@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from profgen.base.arrays import U64, Column, Flags, Indices, ordered
+from profgen.base.errors import ProfgenError
 from profgen.model.location import Location, location_text
 from profgen.model.node_numbers import NodeNumbers
 from profgen.model.row_loops import sums_at
@@ -41,6 +42,7 @@ class CountedTree:
     """Columns by node. A parent's number is lower than its children's."""
 
     profile: SampleProfile
+    origin: str  # what messages call the profile
     places: Indices  # for each node of the profile, its node here, or NO_NODE
     whole: int  # the profile's total, of which every share is a part
     parents: Indices
@@ -49,11 +51,11 @@ class CountedTree:
     own: Column  # the samples that are not those of a node below
 
     @classmethod
-    def of(cls, profile: SampleProfile) -> CountedTree:
+    def of(cls, profile: SampleProfile, origin: str) -> CountedTree:
         nodes = profile.nodes
         inlined, _ = sums_at(nodes.inline_parents(), nodes.totals, nodes.size)
         own = summable(nodes.totals - np.minimum(inlined, nodes.totals))
-        tree = cls(profile, np.arange(nodes.size), int(own.sum()), *nodes.keys[:3], own)
+        tree = cls(profile, origin, np.arange(nodes.size), int(own.sum()), *nodes.keys[:3], own)
         if not nodes.inlined.any():
             return tree
         # Users see these numbers. The calls inlined into a record are numbered together.
@@ -62,9 +64,8 @@ class CountedTree:
         places = np.empty(nodes.size, np.intp)
         places[order] = tree.places
         parents = np.append(places, NO_NODE)[nodes.parents[order]]
-        tree = cls(
-            profile, places, tree.whole, parents, nodes.sites[order], nodes.names[order], own[order]
-        )
+        columns = nodes.sites[order], nodes.names[order], own[order]
+        tree = cls(profile, origin, places, tree.whole, parents, *columns)
         return tree.regrafted(parents) if profile.flat_contexts else tree
 
     @property
@@ -108,6 +109,10 @@ class CountedTree:
     @property
     def total(self) -> int:
         return int(self.cumulative[ROOT])
+
+    def check_sampled(self) -> None:
+        if not self.whole:
+            raise ProfgenError(f"{self.origin}: no samples, and so no shares; record for longer")
 
     def share(self, count: int) -> float:
         return int(count) / self.whole if self.whole else 0.0
@@ -173,7 +178,9 @@ class CountedTree:
         moved = numbers.graft(parents, sites, self.functions, np.zeros(self.size, bool))
         parents, sites, functions, _ = numbers.columns()
         places, own = np.append(moved, NO_NODE)[self.places], sums_by(moved, self.own, len(parents))
-        return CountedTree(self.profile, places, self.whole, parents, sites, functions, own)
+        return replace(
+            self, places=places, parents=parents, sites=sites, functions=functions, own=own
+        )
 
     def _in_subtrees(self, tops: Indices) -> Flags:
         return path_sums(self.parents, np.bincount(tops, minlength=self.size)) > 0

@@ -70,11 +70,10 @@ def write_pprof(
     places, locations = group(
         [np.append(callers, tree.functions[samples.nodes]), np.append(call_lines, samples.lines)]
     )
-    names = sources.names if sources else tree.profile.names
     with open_output(path) as stream:
         stream.writelines(_samples(tree, samples, locations))
         stream.writelines(_locations(places))
-        stream.writelines(_tables(used, names, declared, sources, full_names))
+        stream.writelines(_tables(used, tree.profile.names, declared, sources, full_names))
 
 
 def _by_line(tree: CountedTree, sources: Sources, declared: dict[int, Declaration]) -> _Samples:

@@ -42,5 +42,7 @@ def require_match(functions: Collection[str], query: Query) -> set[str]:
         last_parts = {readable(function).short.rpartition("::")[2] for function in functions}
         close = difflib.get_close_matches(text.rpartition("::")[2], last_parts, n=1)
         remedy = f"there is {close[0]!r}" if close else "try a part of its name"
+        if functions and all(map(str.isdecimal, functions)):
+            remedy = "it has MD5 names, so give the whole mangled name"
         raise ProfgenError(f"no function in the profile matches {text!r}; {remedy}")
     return found

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from collections import Counter
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from profgen.checking.fit import warn_unless_fitting
 from profgen.checking.gcc import names_in_dwarf
 from profgen.counting.probes import ENTRY_PROBE
 from profgen.model.sample import ROOT, SampleProfile, guid_text
-from profgen.views.analysis.counted import signed_offsets
+from profgen.views.analysis.counted import CountedTree, signed_offsets
 from symbolizer.binary import Binary
 from symbolizer.dwarf.discriminators import is_probe_form, probe_index
 from symbolizer.dwarf.scopes import NO_SCOPE, ScopeColumns
@@ -44,19 +46,28 @@ class Sources:
         warn_unless_fitting(profile, binary)
         starts, _ = binary.functions.ranges_of(self._owners)
         binary.locate(starts)  # brings up the inlined functions, and the right one of namesakes
-        self.real_names: dict[str, str] = {}
-        """For a profile with MD5 names, the name that each stands for."""
-        if profile.md5_names:
-            known = [*binary.functions.names, *binary.scopes.distinct_names]
-            if profile.probe_based:  # functions without code have only a descriptor
-                known += [name for _, name, _ in binary.probe_sections.descriptors()]
-            self.real_names = {guid_text(name): name for name in known}
-        self.names = [self.real_names.get(name, name) for name in profile.names]
+        self._names = self._real_names(profile)
         self._plain_names = _plain_names(binary) if profile.for_gcc else {}
+
+    def with_real_names(self, tree: CountedTree) -> CountedTree:
+        return replace(tree, profile=replace(tree.profile, names=self._real_names(tree.profile)))
+
+    def _real_names(self, profile: SampleProfile) -> list[str]:
+        """Each MD5 name that the binary knows is replaced with what it stands for."""
+        by_hash = self._by_hash if profile.md5_names else {}
+        return [by_hash.get(name, name) for name in profile.names]
+
+    @cached_property
+    def _by_hash(self) -> dict[str, str]:
+        binary = self._binary
+        known = [*binary.functions.names, *binary.scopes.distinct_names]
+        if self.probe_based:  # functions without code have only a descriptor
+            known += [name for _, name, _ in binary.probe_sections.descriptors()]
+        return {guid_text(name): name for name in known if name}
 
     def declarations(self, functions: list[int]) -> dict[int, Declaration]:
         """Of those that the debug info has."""
-        names = [self._plain_names.get(self.names[each], self.names[each]) for each in functions]
+        names = [self._plain_names.get(self._names[each], self._names[each]) for each in functions]
         found = self._binary.declarations(names, or_prototypes=self.probe_based)
         pairs = zip(functions, names, strict=True)
         return {function: Declaration(*found[name]) for function, name in pairs if name in found}
@@ -66,7 +77,7 @@ class Sources:
 
         An offset below 0 stands for line 0, or for a macro's or another file's line.
         """
-        starts = np.full(len(self.names), NO_LINE)
+        starts = np.full(len(self._names), NO_LINE)
         starts[list(declared)] = [declaration.line for declaration in declared.values()]
         if self.probe_based:
             *probes, known = self._probe_offsets()
@@ -85,7 +96,7 @@ class Sources:
         """
         probes = self._binary.load_probes(self._owners)
         places = self._binary.locate(probes.addresses)
-        numbers = {name: number for number, name in enumerate(self.names)}
+        numbers = {name: number for number, name in enumerate(self._names)}
         scopes = self._binary.scopes.columns()
         scope_names = _numbered(self._binary.scopes.distinct_names, numbers)
         scopes = scopes._replace(names=scope_names[scopes.names].astype(np.int32))

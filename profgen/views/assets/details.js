@@ -11,6 +11,7 @@ function drawDetails() {
   const facts = [`${shareOf(chosen.self)} self`, `${shareOf(chosen.cumulative)} cumulative`];
   facts.push(`head count ${number(chosen.head)}`);
   const spellings = [...new Set([chosen.short, chosen.full, chosen.raw])].slice(1);
+  const hadFocus = byId("details").contains(document.activeElement);
   byId("details").replaceChildren(
     ...backPart(),
     element("h2", "", styledName(chosen.short, chosen.hint)),
@@ -25,6 +26,7 @@ function drawDetails() {
       element("h3", "", "Name in the profile"), element("p", "signature", name),
     ]),
   );
+  if (hadFocus) byId("details").focus({ preventScroll: true });
   scrollToHottest();
 }
 

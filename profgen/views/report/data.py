@@ -49,7 +49,6 @@ class _Report:
         self._tree, self._functions, self._base = tree, FunctionSums(tree), base
         self._comparison = base and Comparison(base, tree)
         self._changed = self._comparison.functions() if self._comparison else []
-        self._real_names = lister.sources.real_names if lister else {}
         listed = self._hottest(LISTED_BY_RANK)
         self._listings = lister.listings(self._functions, listed) if lister else None
 
@@ -68,7 +67,7 @@ class _Report:
         tree, functions = self._tree, self._functions
         chosen = _Chosen(functions, self._chosen_names(max(MAX_FUNCTIONS >> halvings, 1)))
         nodes = _chosen_nodes(tree, chosen, MAX_CONTEXTS >> halvings)
-        names = [self._real_names.get(name, name) for name in chosen.names]
+        names = chosen.names
         hint_of = hints(names)
         pairs, size = functions.pairs, len(functions.names)
         data: dict[str, Any] = {

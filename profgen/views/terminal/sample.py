@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from profgen.base.arrays import Indices
-from profgen.model.sample import SampleProfile
 from profgen.model.summary import summarize
 from profgen.views.analysis import overview
 from profgen.views.analysis.changes import Comparison
@@ -34,14 +33,13 @@ class Request:
     counts: bool
     min_share: float
     top: int | None  # 0 is all; None leaves it to the view
-    base: SampleProfile | None
+    base: CountedTree | None
     lister: Lister | None  # for counts by source line
 
 
 class SampleView:
-    def __init__(self, profile: SampleProfile, format: str, request: Request) -> None:
-        self._profile, self._format, self._request = profile, format, request
-        self._tree = CountedTree.of(profile)
+    def __init__(self, tree: CountedTree, format: str, request: Request) -> None:
+        self._tree, self._profile, self._format, self._request = tree, tree.profile, format, request
         self._functions = FunctionSums(self._tree)
         query = request.function
         named = self._functions.spelled
@@ -65,8 +63,7 @@ class SampleView:
         _draw_table(screen, heading, FunctionRow, rows, len(listed))
         listings = self._listings(shown)
         for function in shown if self._request.counts else ():
-            name = self._real_name(self._functions.names[function])
-            screen.heading(f"Counts of {screen.name(name)}")
+            screen.heading(f"Counts of {screen.name(self._functions.names[function])}")
             if listings:
                 self._draw_listing(screen, listings[function])
             else:
@@ -132,9 +129,9 @@ class SampleView:
             is_listed &= functions.among(self._matches)
         return functions.sampled[is_listed[functions.sampled]]
 
-    def _changes(self, base: SampleProfile, limit: int | None) -> tuple[list[ChangeRow], int]:
+    def _changes(self, base: CountedTree, limit: int | None) -> tuple[list[ChangeRow], int]:
         """The largest ones, and how many there are."""
-        comparison = Comparison(CountedTree.of(base), self._tree)
+        comparison = Comparison(base, self._tree)
         changes = [
             each
             for each in comparison.functions()
@@ -163,13 +160,8 @@ class SampleView:
         rows = [context_row(self._tree, node) for node in heaviest.tolist()]
         _draw_table(screen, "Hottest contexts", ContextRow, rows, len(rows))
 
-    def _real_name(self, name: str) -> str:
-        """The binary knows what an MD5 name stands for."""
-        lister = self._request.lister
-        return lister.sources.real_names.get(name, name) if lister else name
-
     def _callees(self, screen: Screen, line: Line, mark: str = "") -> str:
-        names = (screen.name(self._real_name(name)) for name in line.hottest_callees())
+        names = map(screen.name, line.hottest_callees())
         return mark * bool(line.callees) + ", ".join(names)
 
     def _listings(self, shown: list[int]) -> dict[int, Listing]:
