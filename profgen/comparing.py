@@ -59,7 +59,7 @@ def check(
         )
         for path in paths
     ]
-    return fit(model, builds, top, is_extbinary)
+    return fit(model, builds, top, is_extbinary=is_extbinary)
 
 
 def overlap(

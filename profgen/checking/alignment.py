@@ -48,6 +48,10 @@ class MovedLines(NamedTuple):
     offsets: Indices
     shifts: Indices  # 0 if no shift explains it
 
+    @classmethod
+    def empty(cls) -> MovedLines:
+        return cls(*np.zeros((3, 0), np.intp))
+
 
 class _Clues(NamedTuple):
     """A profile's landmarks. Those of one function and mark are a *series*."""
@@ -91,7 +95,7 @@ def _aligned(profiled: Landmarks, built: Landmarks, stands_alone: Flags) -> Move
     is_suspect = doubts[clues.functions] > SWITCH_COST  # else no other state can win
     clues, is_missing = take_rows(clues, is_suspect), is_missing[is_suspect]
     if not len(clues.keys):
-        return MovedLines(*np.zeros((3, 0), np.intp))
+        return MovedLines.empty()
 
     shifts = _likely_shifts(take_rows(clues, is_missing), built_keys, len(stands_alone))
     (functions, offsets), lines = group([clues.functions, clues.offsets])

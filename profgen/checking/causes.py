@@ -17,6 +17,8 @@ class Cause(IntEnum):
     NO_PROFILING_INFO = 7
     NO_UNIQUE_NAMES = 8
     NEW_UNIQUE_NAMES = 9
+    UNKNOWN_HASH = 10
+    UNMARKED_HASH = 11
 
 
 class Advice(NamedTuple):
@@ -45,7 +47,7 @@ ADVICE = {
     Cause.LINES: Advice(
         "lines",
         "lines moved inside it",
-        "record again, or build with -mllvm -salvage-stale-profile; a profile with "
+        "record again, or build with clang's -mllvm -salvage-stale-profile; a profile with "
         "-fpseudo-probe-for-profiling does not depend on lines",
     ),
     Cause.CHECKSUM: Advice(
@@ -74,6 +76,17 @@ ADVICE = {
         "flag",
         "recorded without unique names",
         "give -funique-internal-linkage-names to both builds, or to neither",
+    ),
+    Cause.UNKNOWN_HASH: Advice(
+        "gone",
+        "gone, or renamed",
+        "an MD5 name does not tell which; check a profile that was written without --use-md5",
+    ),
+    Cause.UNMARKED_HASH: Advice(
+        "md5",
+        "hidden by its MD5 name",
+        "the profile does not say that it has unique names, so clang finds no static function; "
+        "make it again with `profgen --use-md5`, or without MD5",
     ),
 }
 GCC_REMEDIES = {Cause.LINES: "record again", Cause.NO_PROFILING_INFO: "build with -g"}

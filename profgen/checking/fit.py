@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,10 +19,7 @@ from profgen.model.sample import NO_NAME, SampleProfile
 from profgen.model.trees import nearest_marked, path_sums
 from symbolizer.binary import Binary
 
-GOOD_FIT = 0.9
 QUICKLY_CHECKED = 200  # top-level records
-
-log = logging.getLogger("profgen")
 
 
 @dataclass(frozen=True)
@@ -47,13 +43,14 @@ class Fit:
 
 
 def fit(
-    profile: SampleProfile, builds: Sequence[Binary], top: int | None, is_extbinary: bool = True
+    profile: SampleProfile, builds: Sequence[Binary], top: int | None, *, is_extbinary: bool
 ) -> Fit:
     """The profile must have samples. The `top` stale functions are listed."""
     if profile.for_gcc:
         profile = comparable(profile, builds)
     names = ProfileNames(profile, is_extbinary)
     losses = (by_probes if profile.probe_based else by_lines)(profile, builds, names)
+    losses.causes[names.unmarked_hashes()] = Cause.UNMARKED_HASH
     lost, _ = sums_at(_culprits(profile, losses), profile.bodies.counts, len(profile.names))
     lost[NO_NAME] = 0
     total = exact_sum(profile.bodies.counts)
@@ -102,8 +99,8 @@ def _first_move(losses: Losses, function: int) -> str:
     return f" (by {shift:+}, from offset {offset})" if shift else f" (from offset {offset})"
 
 
-def warn_unless_fitting(profile: SampleProfile, binary: Binary) -> None:
-    """Looks only at the hottest functions, which is quick."""
+def fit_of_hottest(profile: SampleProfile, binary: Binary) -> Fit | None:
+    """A quick look, with names taken as they are. None if there are no samples."""
     nodes = profile.nodes
     is_hot = np.zeros(nodes.size, bool)
     is_hot[np.argsort(nodes.totals * nodes.is_top)[-QUICKLY_CHECKED:]] = True
@@ -111,9 +108,4 @@ def warn_unless_fitting(profile: SampleProfile, binary: Binary) -> None:
     bodies = take_rows(profile.bodies, is_hot[profile.bodies.nodes])
     calls = take_rows(profile.calls, is_hot[profile.calls.nodes])
     hottest = replace(with_nodes(profile, totals=nodes.totals * is_hot), bodies=bodies, calls=calls)
-    if bodies.counts.any() and (found := fit(hottest, [binary], 1)).share < GOOD_FIT:
-        log.warning(
-            "%s: only %.0f%% of the hottest samples apply to it (%s: %s), so source lines may be "
-            "wrong; give the binary that was profiled, or see `profgen check`",
-            *(binary.path, 100 * found.share, found.stale[0].name, found.stale[0].description),
-        )
+    return fit(hottest, [binary], 1, is_extbinary=False) if bodies.counts.any() else None

@@ -23,20 +23,21 @@ from profgen.checking.alignment import MovedLines, moved_lines
 from profgen.checking.causes import Cause
 from profgen.checking.landmarks import CodeFacts, Landmarks
 from profgen.checking.names import ProfileNames
-from profgen.model.location import discriminators_of, offsets_of
+from profgen.model.location import offsets_of
 from profgen.model.sample import NO_NAME, ROOT, SampleProfile
 from symbolizer.binary import Binary
 from symbolizer.names import derivation
 
 # All the code is searched for missing functions only if they hold this share of the samples.
 WORTH_A_SEARCH = 0.001
+NOT_FOUND = (Cause.GONE, Cause.UNKNOWN_HASH)
 
 log = logging.getLogger("profgen")
 
 
 class Losses(NamedTuple):
     causes: Indices  # for each name in the profile, the Cause that costs all of its samples
-    moved: MovedLines = MovedLines(*np.zeros((3, 0), np.intp))
+    moved: MovedLines = MovedLines.empty()
 
     def has_moved(self, functions: Indices, locations: U64) -> Flags:
         result = among(functions, self.moved.functions)
@@ -58,8 +59,8 @@ def by_probes(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNa
             checksums = np.array([checksum for *_, checksum in described], np.uint64)
             keys = [np.append(keys[0], names.numbers(spellings)), np.append(keys[1], checksums)]
             built.update(spellings)
-        symbols = binary.symbols.names(binary.symbols.sized_functions())
-        causes[names.numbers([derivation(name).original for name in symbols])] = Cause.NO_PROBES
+        originals = [derivation(name).original for name in _symbol_names(binary)]
+        causes[names.numbers(originals)] = Cause.NO_PROBES
     if not built:
         return Losses(np.full_like(causes, Cause.NO_PROBES))
     causes[keys[0]] = Cause.NONE
@@ -70,9 +71,7 @@ def by_probes(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNa
 
 
 def by_lines(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNames) -> Losses:
-    nodes = profile.nodes
-    has_samples = np.bincount(nodes.names, nodes.totals, len(profile.names)) > 0
-    has_samples[NO_NAME] = False
+    nodes, has_samples = profile.nodes, _has_samples(profile)
     # A function can only have been inlined into its callers, which as a rule have samples too.
     owners = [names.numbers(_original_names(binary)) for binary in builds]
     facts = [
@@ -81,7 +80,9 @@ def by_lines(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNam
     ]
     causes = _find_names(profile, builds, names)
     tops = take_rows(nodes, nodes.is_top)
-    unseen = tops.totals[causes[tops.names] == Cause.GONE].sum(dtype=float)
+    # With MD5 names, one static function that is found anywhere rules a changed path out.
+    doubtful = (*NOT_FOUND, Cause.PATH) if names.are_hashed else NOT_FOUND
+    unseen = tops.totals[np.isin(causes[tops.names], doubtful)].sum(dtype=float)
     if unseen > WORTH_A_SEARCH * tops.totals.sum(dtype=float):
         facts += [
             landmarks.of_code(binary, np.flatnonzero(~has_samples[numbers]), names)
@@ -96,12 +97,25 @@ def by_lines(profile: SampleProfile, builds: Sequence[Binary], names: ProfileNam
     profiled = landmarks.of_profile(profile)
     profiled = take_rows(profiled, has_samples[profiled.functions])
     causes[_undeclared(facts, profiled, built)] = Cause.NO_PROFILING_INFO
-    _note_missing_flags(profile, builds, built)
+    if profile.flow_sensitive and not any(binary.flow_sensitive for binary in builds):
+        paths = ", ".join(binary.path for binary in builds)
+        log.warning("%s: the profile needs -mllvm -enable-fs-discriminator", paths)
     stands_alone = np.zeros(len(causes), bool)
     stands_alone[np.concatenate(owners)] = True
     is_compared = (causes == Cause.NONE)[profiled.functions]
     is_compared &= (profiled.marks <= landmarks.LINE) | (not profile.flow_sensitive)
     return Losses(causes, moved_lines(take_rows(profiled, is_compared), built, stands_alone))
+
+
+def _symbol_names(binary: Binary) -> list[str]:
+    return binary.symbols.names(binary.symbols.sized_functions())
+
+
+def _has_samples(profile: SampleProfile) -> Flags:
+    """For each name."""
+    found = np.bincount(profile.nodes.names, profile.nodes.totals, len(profile.names)) > 0
+    found[NO_NAME] = False
+    return found
 
 
 def _original_names(binary: Binary) -> list[str]:
@@ -120,7 +134,7 @@ def _find_names(profile: SampleProfile, builds: Sequence[Binary], names: Profile
     if (causes[profile.nodes.names[profile.nodes.is_top]] == Cause.GONE).any():
         for binary in builds:
             # These have code, but no debug info, or none with linkage names.
-            numbers = names.numbers(binary.symbols.names(binary.symbols.sized_functions()))
+            numbers = names.numbers(_symbol_names(binary))
             causes[numbers[causes[numbers] == Cause.GONE]] = Cause.NO_PROFILING_INFO
     _explain_missing(causes, profile, {name for each in described for name in each}, names)
     return causes
@@ -129,8 +143,7 @@ def _find_names(profile: SampleProfile, builds: Sequence[Binary], names: Profile
 def _explain_missing(
     causes: Indices, profile: SampleProfile, built: set[str], names: ProfileNames
 ) -> None:
-    is_used = np.bincount(profile.nodes.names, profile.nodes.totals, len(causes)) > 0
-    missing = np.flatnonzero((causes == Cause.GONE) & is_used)
+    missing = np.flatnonzero((causes == Cause.GONE) & _has_samples(profile))
     causes[missing] = names.why_missing(missing.tolist(), built)
 
 
@@ -139,8 +152,8 @@ def _excuse_dissolved(causes: Indices, profile: SampleProfile, new_calls: Landma
 
     So one that was only ever inlined is taken to be gone only if another is called in its place.
     """
-    nodes = profile.nodes
-    inner = np.flatnonzero((causes[nodes.names] == Cause.GONE) & (nodes.parents > ROOT))
+    nodes, is_gone = profile.nodes, np.isin(causes, NOT_FOUND)
+    inner = np.flatnonzero(is_gone[nodes.names] & (nodes.parents > ROOT))
     sites = [nodes.names[nodes.parents[inner]], offsets_of(nodes.sites[inner]).astype(np.intp)]
     is_replaced = positions_of(sites, new_calls[:2]) >= 0
     is_excused = np.zeros(len(causes), bool)
@@ -154,20 +167,12 @@ def _excuse_dissolved(causes: Indices, profile: SampleProfile, new_calls: Landma
 def _undeclared(facts: list[CodeFacts], profiled: Landmarks, built: Landmarks) -> Indices:
     """The functions whose lines cannot be told, as after -gline-tables-only alone.
 
-    Compilers also give no first line to a few functions of their own making. Those fit.
+    Compilers also give no first line to a few functions of their own making. Most lines of
+    those fit.
     """
     found = distinct(np.concatenate([each.undeclared for each in facts]))
     if 2 * len(found) > len(distinct(built.functions)):
         return found
     profiled, built = (take_rows(t, among(t.functions, found)) for t in (profiled, built))
-    fitting = profiled.functions[positions_of(profiled, built) >= 0]
-    return profiled.functions[~among(profiled.functions, fitting)]
-
-
-def _note_missing_flags(profile: SampleProfile, builds: Sequence[Binary], built: Landmarks) -> None:
-    paths = ", ".join(binary.path for binary in builds)
-    if profile.flow_sensitive:
-        if not any(binary.flow_sensitive for binary in builds):
-            log.warning("%s: the profile needs -mllvm -enable-fs-discriminator", paths)
-    elif discriminators_of(profile.bodies.locations).any() and built.marks.max(initial=1) <= 0:
-        log.warning("%s: no discriminators; build with -fdebug-info-for-profiling", paths)
+    votes = np.bincount(profiled.functions, np.where(positions_of(profiled, built) >= 0, 1, -1))
+    return np.flatnonzero(votes < 0)

@@ -10,10 +10,9 @@ import numpy as np
 from profgen.base.arrays import Indices
 from profgen.base.names import guids_of
 from profgen.checking.causes import Cause
-from profgen.model.sample import NO_NAME, SampleProfile, guid_text
+from profgen.model.sample import NO_NAME, UNIQUE_MARK, SampleProfile, guid_text
 
-UNIQUE_MARK = ".__uniq."
-_UNIQUE_SUFFIX = re.compile(r"\.__uniq\.\d+")
+_UNIQUE_SUFFIX = re.compile(re.escape(UNIQUE_MARK) + r"\d+")
 _STATIC_C_NAME = re.compile(r"_ZL(\d{1,4})")
 _LEGACY_RUST_HASH = re.compile(r"17h[0-9a-f]{16}E$")
 # A crate's hash varies in length, which shifts the back references after it.
@@ -27,8 +26,9 @@ class ProfileNames:
         self.names, self.are_hashed = profile.names, profile.md5_names
         self._numbers = dict(zip(self.names, range(len(self.names)), strict=True))
         self._real_names: dict[int, str] = {}
+        self._has_unique_names = profile.has_unique_names
         # Only extbinary tells the compiler that it has no unique names, so that it cuts its own.
-        self._cuts_suffixes = is_extbinary and not any(UNIQUE_MARK in name for name in self.names)
+        self._cuts_suffixes = is_extbinary and not self._has_unique_names
 
     def numbers(self, names: Sequence[str]) -> Indices:
         found = self._exact_numbers(names)
@@ -50,6 +50,11 @@ class ProfileNames:
         """A hash is replaced with its name, if that has been met."""
         return self._real_names.get(number, self.names[number])
 
+    def unmarked_hashes(self) -> list[int]:
+        """Of the names met so far, the unique ones in a profile that claims to have none."""
+        met = self._real_names.items() if self._cuts_suffixes else ()
+        return [number for number, name in met if number != NO_NAME and UNIQUE_MARK in name]
+
     def why_missing(self, missing: Sequence[int], built: Collection[str]) -> list[Cause]:
         """`built` has the names of all functions of the builds, which lack the `missing` ones."""
         if not missing:
@@ -69,10 +74,12 @@ class ProfileNames:
         unique = [name for name in built if UNIQUE_MARK in name]
         plain = {guid_text(stem) for name in unique for stem in _stems(name)}
         names = [self.names[number] for number in missing]
-        if not plain.isdisjoint(names):
-            return [Cause.NEW_UNIQUE_NAMES if name in plain else Cause.GONE for name in names]
-        have_moved = unique and not self.numbers(unique).any()
-        return [Cause.PATH if have_moved else Cause.GONE] * len(missing)
+        cause = Cause.UNKNOWN_HASH
+        if self._has_unique_names and not unique:
+            cause = Cause.NO_UNIQUE_NAMES
+        elif unique and plain.isdisjoint(names) and not self.numbers(unique).any():
+            cause = Cause.PATH
+        return [Cause.NEW_UNIQUE_NAMES if name in plain else cause for name in names]
 
 
 def _why_missing(name: str, by_stem: dict[str, str]) -> Cause:

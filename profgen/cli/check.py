@@ -68,4 +68,5 @@ def _lines(result: Fit) -> Iterator[str]:
             yield f"{each.share:7.1%}  {readable(each.name).short}: {each.description}"
         yield ""
         remedies = {each.remedy: each.description.partition(" (")[0] for each in result.stale}
-        yield from (f"{cause.capitalize()}: {remedy}." for remedy, cause in remedies.items())
+        for remedy, cause in remedies.items():
+            yield f"{cause[0].upper()}{cause[1:]}: {remedy}."

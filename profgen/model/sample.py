@@ -28,6 +28,8 @@ WAS_INLINED = 1
 SHOULD_BE_INLINED = 2
 DUPLICATED_INTO_BASE = 4
 
+UNIQUE_MARK = ".__uniq."  # in a name that -funique-internal-linkage-names has made
+
 
 def guid_text(name: str) -> str:
     """What stands for the name in a profile with `md5_names`."""
@@ -160,11 +162,16 @@ class SampleProfile:
     for_gcc: bool = False  # counted by GCC's rules, so of no use in LLVM's formats
     gcov_version: int = 0  # of GCC's file, if it was read from one
     md5_names: bool = False  # the real names are lost: each is its GUID, in decimal
+    md5_unique: bool = False  # some of those real names had the UNIQUE_MARK
     symbols: list[str] = field(default_factory=list)  # the profile symbol list
 
     @property
     def top_count(self) -> int:
         return int(np.count_nonzero(self.nodes.is_top))
+
+    @property
+    def has_unique_names(self) -> bool:
+        return self.md5_unique or any(UNIQUE_MARK in name for name in self.names)
 
     def body_rows(self, nodes: Indices, locations: U64) -> Indices:
         """The row of `bodies` for each node and location, or -1."""

@@ -120,6 +120,7 @@ def test_a_function_that_is_gone(profile_of, tmp_path, kind, function):
     [
         ("probes", [*FLAGS, UNIQUE], PROBES),
         ("lines", FLAGS, UNIQUE),
+        ("md5", FLAGS, UNIQUE),
         ("probes", [*FLAGS, PROBES, "-fno-unique-internal-linkage-names"], UNIQUE),
         ("lines", ["-O2", "-gline-tables-only", UNIQUE], "-fdebug-info-for-profiling"),
     ],
@@ -138,6 +139,26 @@ def test_only_extbinary_serves_a_build_that_has_gained_unique_names(tmp_path, fo
     (_, before), (app, after) = build(tmp_path, *flags), build(tmp_path, *flags, UNIQUE)
     assert (after == before) == (format == "extbinary")
     assert list(profgen.check(path, app).causes) == ([] if after == before else ["flag"])
+
+
+@pytest.mark.parametrize("kind", ["lines", "probes"])
+def test_md5_names_keep_the_samples_of_static_functions(profile_of, tmp_path, kind):
+    def applied(profile):
+        return build(tmp_path, *FLAGS, UNIQUE, *KINDS[kind], f"-fprofile-sample-use={profile}")[1]
+
+    plain, ours, again, llvms = profile_of(kind), *(tmp_path / name for name in "abc")
+    profgen.load(plain).write(ours, use_md5=True)
+    assert support.profgen("merge", ours, "-o", again).returncode == 0
+    run(llvm("llvm-profdata"), "merge", "--sample", "--extbinary", "--use-md5", plain, "-o", llvms)
+    assert applied(ours) == applied(again) == applied(plain) > applied(llvms)
+    assert profgen.check(ours, tmp_path / "app").share == 1
+    assert list(profgen.check(llvms, tmp_path / "app").causes) == ["md5"]
+
+
+def test_a_missing_md5_name_may_be_gone_or_renamed(profile_of, tmp_path):
+    app, _ = build(tmp_path, *FLAGS, UNIQUE, edit=("score(", "other("))
+    (stale,) = profgen.check(profile_of("md5"), app).stale
+    assert (stale.cause, stale.description) == ("gone", "gone, or renamed")
 
 
 def test_a_program_and_its_library(profile_of, tmp_path):

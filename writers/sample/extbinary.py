@@ -9,7 +9,7 @@ from profgen.base.arrays import Indices, rows
 from profgen.base.file_kinds import EXTBINARY_MAGIC
 from profgen.base.guids import guid_of_bytes
 from profgen.model import sample_format as layout
-from profgen.model.sample import SampleProfile
+from profgen.model.sample import UNIQUE_MARK, SampleProfile
 from profgen.model.sample_format import SECTION_ENTRY, U64, Section
 from writers.sample.binary import encode_summary, terminated, uleb
 from writers.sample.binary_records import (
@@ -34,7 +34,7 @@ def encode_extbinary(
     functions, offsets = encode_functions(order, vtables=vtables)
     sections = {
         Section.SUMMARY: (_summary_flags(profile, vtables), encode_summary(profile)),
-        Section.NAMES: _names(order.names, use_md5, profile.md5_names),
+        Section.NAMES: _names(order.names, use_md5, profile),
         Section.CONTEXTS: (0, encode_contexts(order) if profile.flat_contexts else uleb(0)),
         Section.PROFILES: (0, functions),
         Section.SYMBOLS: (0, terminated(sorted_names(list(set(profile.symbols))))),
@@ -69,13 +69,14 @@ def _summary_flags(profile: SampleProfile, vtables: bool) -> int:
     )
 
 
-def _names(names: list[bytes], use_md5: bool, hashed_already: bool) -> tuple[int, bytes]:
-    if use_md5 or hashed_already:
-        hashes = map(int if hashed_already else guid_of_bytes, names)
-        data = uleb(len(names)) + b"".join(map(U64.pack, hashes))
-        return layout.NAMES_MD5 | layout.NAMES_FIXED_LENGTH, data
+def _names(names: list[bytes], use_md5: bool, profile: SampleProfile) -> tuple[int, bytes]:
     table = terminated(names)
-    return layout.NAMES_UNIQUE_SUFFIX * (b".__uniq." in table), uleb(len(names)) + table
+    # Without this flag, clang cuts the suffix off before it looks a function up, by hash or not.
+    flags = layout.NAMES_UNIQUE_SUFFIX * (profile.md5_unique or UNIQUE_MARK.encode() in table)
+    if use_md5 or profile.md5_names:
+        table = b"".join(map(U64.pack, map(int if profile.md5_names else guid_of_bytes, names)))
+        flags |= layout.NAMES_MD5 | layout.NAMES_FIXED_LENGTH
+    return flags, uleb(len(names)) + table
 
 
 def _offsets(order: FileOrder, offsets: Indices) -> tuple[int, bytes]:

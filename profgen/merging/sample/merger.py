@@ -62,6 +62,8 @@ class SampleMerger:
         if self._traits.md5_names:
             self._parts = [(with_hashed_names(part), file) for part, file in self._parts]
             profile = with_hashed_names(profile)
+            if profile.md5_unique or any(part.md5_unique for part, _ in self._parts):
+                self._traits = replace(self._traits, md5_unique=True)
         self._ceiling += weight * max(int(counts.max(initial=0)) for _, counts in _counts(profile))
         may_overflow = self._ceiling > MAX_COUNT  # then each file is added alone, to be named
         if may_overflow:

@@ -35,4 +35,5 @@ def with_hashed_names(profile: SampleProfile) -> SampleProfile:
         return profile
     hashes = list(map(str, guids_of(profile.names[NO_NAME + 1 :]).tolist()))
     names, numbers = numbered(["", *hashes])
-    return reduced(replace(renamed(profile, names, numbers), md5_names=True))
+    hashed = renamed(profile, names, numbers)
+    return reduced(replace(hashed, md5_names=True, md5_unique=profile.has_unique_names))

@@ -62,6 +62,7 @@ def read_extbinary(data: bytes) -> SampleProfile:
         flow_sensitive=summary.has(layout.SUMMARY_FLOW_SENSITIVE),
         preinlined=summary.has(layout.SUMMARY_PREINLINED),
         md5_names=name_table.has(layout.NAMES_MD5),
+        md5_unique=name_table.has(layout.NAMES_MD5) and name_table.has(layout.NAMES_UNIQUE_SUFFIX),
         symbols=list(filter(None, symbols)),
     )
 

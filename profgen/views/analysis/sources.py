@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections import Counter
 from dataclasses import replace
@@ -13,7 +14,7 @@ import numpy as np
 from profgen.base.arrays import U64, Column, Indices, distinct, grouped, positions_of, reduce_by
 from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
-from profgen.checking.fit import warn_unless_fitting
+from profgen.checking.fit import fit_of_hottest
 from profgen.checking.gcc import names_in_dwarf
 from profgen.counting.probes import ENTRY_PROBE
 from profgen.model.sample import ROOT, SampleProfile, guid_text
@@ -23,6 +24,9 @@ from symbolizer.dwarf.discriminators import is_probe_form, probe_index
 from symbolizer.dwarf.scopes import NO_SCOPE, ScopeColumns
 
 NO_LINE = 0
+GOOD_FIT = 0.9
+
+log = logging.getLogger("profgen")
 
 
 class Declaration(NamedTuple):
@@ -43,7 +47,7 @@ class Sources:
             )
         self.path, self.probe_based = binary.path, profile.probe_based
         self._owners = _profiled_functions(binary, profile)
-        warn_unless_fitting(profile, binary)
+        _warn_unless_fitting(profile, binary)
         starts, _ = binary.functions.ranges_of(self._owners)
         binary.locate(starts)  # brings up the inlined functions, and the right one of namesakes
         self._names = self._real_names(profile)
@@ -144,6 +148,15 @@ def _offsets_in(functions: Indices, scopes: ScopeColumns, starts: Column, own: C
         found[pending[arrived]] = signed_offsets(offsets[arrived])
         at, offsets = np.where(arrived, NO_SCOPE, scopes.parents[at]), scopes.call_offsets[at]
     return found
+
+
+def _warn_unless_fitting(profile: SampleProfile, binary: Binary) -> None:
+    if (fit := fit_of_hottest(profile, binary)) and fit.share < GOOD_FIT:
+        log.warning(
+            "%s: only %.0f%% of the hottest samples apply to it (%s: %s), so source lines may be "
+            "wrong; give the binary that was profiled, or see `profgen check`",
+            *(binary.path, 100 * fit.share, fit.stale[0].name, fit.stale[0].description),
+        )
 
 
 def _profiled_functions(binary: Binary, profile: SampleProfile) -> list[int]:
