@@ -5,7 +5,7 @@ Addresses are the binary's own, so the counters of any hosts add up, in any orde
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -113,15 +113,20 @@ class Counters:
         quarters = self.quarters._replace(counts=self.quarters.counts * weight)
         return Counters.of(tables, self.contexts, self.tally, quarters)
 
-    def calls(self, context: int) -> tuple[int, ...] | SavedKey:
-        """The call instructions that lead to a context, outermost first."""
+    def calls(
+        self, context: int, known: Mapping[int, tuple[int, ...]] = {}
+    ) -> tuple[int, ...] | SavedKey:
+        """The call instructions that lead to a context, outermost first.
+
+        `known` has those of other contexts, which saves walking past them.
+        """
         calls = []
-        while context > EMPTY_CONTEXT:
+        while context > EMPTY_CONTEXT and context not in known:
             context, call = self.contexts[context]
             if isinstance(call, SavedKey):
                 return call
             calls.append(call)
-        return tuple(reversed(calls))
+        return known.get(context, ()) + tuple(reversed(calls))
 
 
 class CounterSum:

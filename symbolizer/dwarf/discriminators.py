@@ -5,6 +5,7 @@ discriminator, then the duplication factor. A field is 1 bit long if it starts w
 0), else 7 bits, or 14 if bit 6 is set. A value in *probe form* describes a call's pseudo probe.
 """
 
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -28,21 +29,31 @@ def is_probe_form(bits: Values) -> NDArray[np.bool_]:
     return np.asarray((bits > 7) & (bits & 7 == 7))
 
 
+def _base(bits: Values) -> Values:
+    of_probe = np.where(bits & HAS_PROBE_BASE, bits >> 16 & 7, bits >> 3 & 0xFFFF)
+    return np.where(is_probe_form(bits), of_probe, _first_field(bits))
+
+
+def _factor(bits: Values) -> Values:
+    return np.where(is_probe_form(bits), 1, np.maximum(_first_field(_after_first_field(bits)), 1))
+
+
+def _decoded(bits: Values, decode: Callable[[Values], Values]) -> Values:
+    """Millions of instructions mostly share a few small values, which a table decodes at once."""
+    size = int(bits.max(initial=0)) + 1
+    return decode(np.arange(size, dtype=np.uint32))[bits] if size < bits.size else decode(bits)
+
+
 def base_discriminator(raw: ArrayLike, flow_sensitive: bool) -> Values:
     """What tells apart the code of one line in a profile."""
     bits = np.asarray(raw, np.uint32)
-    if flow_sensitive:
-        return bits
-    of_probe = np.where(bits & HAS_PROBE_BASE, bits >> 16 & 7, bits >> 3 & 0xFFFF)
-    return np.where(is_probe_form(bits), of_probe, _first_field(bits))
+    return bits if flow_sensitive else _decoded(bits, _base)
 
 
 def duplication_factor(raw: ArrayLike, flow_sensitive: bool) -> Values:
     """How many runs of the source one run of the instruction stands for, as after unrolling."""
     bits = np.asarray(raw, np.uint32)
-    if flow_sensitive:
-        return np.ones_like(bits)
-    return np.where(is_probe_form(bits), 1, np.maximum(_first_field(_after_first_field(bits)), 1))
+    return np.ones_like(bits) if flow_sensitive else _decoded(bits, _factor)
 
 
 def probe_index(raw: ArrayLike) -> Values:

@@ -161,21 +161,27 @@ class ElfFile:
             raise ProfgenError(f"{self.path}: damaged address of section {name!r}; rebuild it")
         return section
 
+    @cached_property
+    def _program(self) -> ELFFile:
+        data = self.data.obj
+        stream: Any = data if isinstance(data, mmap.mmap) else io.BytesIO(data)
+        return ELFFile(stream)
+
     @contextmanager
     def _opened(self, part: str) -> Iterator[ELFFile]:
         """pyelftools meets damage with exceptions of any type."""
-        data = self.data.obj
-        stream: Any = data if isinstance(data, mmap.mmap) else io.BytesIO(data)
         with reading(self.path, part):
             try:
-                yield ELFFile(stream)
+                yield self._program
             except Exception as error:
                 raise DamagedFile(printable(str(error)[:80] or type(error).__name__)) from error
 
     @cached_property
     def segments(self) -> tuple[Segment, ...]:
+        # ELFFile.iter_segments would also parse the hash table of all dynamic symbols.
         with self._opened("headers") as elf:
-            rows = [segment.header for segment in elf.iter_segments("PT_LOAD")]
+            struct, count = elf.structs.Elf_Phdr, elf.num_segments()
+        rows = self._parse(struct, self._header.e_phoff, count, "the program headers")
         return tuple(
             Segment(
                 row.p_vaddr,
@@ -185,6 +191,7 @@ class ElfFile:
                 bool(row.p_flags & P_FLAGS.PF_X),
             )
             for row in rows
+            if row.p_type == "PT_LOAD"
         )
 
     def named(self, name: str) -> list[Section]:

@@ -22,14 +22,16 @@ def key_by_calls(counters: Counters, options: Options) -> CallKeyed:
     limits = (options.csprof_max_context_depth, options.csprof_max_unsymbolized_context_depth)
     depth = min((limit for limit in limits if limit != UNLIMITED), default=UNLIMITED)
     numbers: dict[tuple[int, ...], int] = {}
+    stacks: dict[int, tuple[int, ...]] = {}
     renumbered = np.zeros(len(counters.contexts), np.uint64)
     for context in distinct(
         np.append(counters.ranges.contexts, counters.branches.contexts)
     ).tolist():
-        calls = counters.calls(context)
+        calls = counters.calls(context, stacks)
         if isinstance(calls, SavedKey):
             key = cast(tuple[int, ...], calls.frames)
         else:
+            stacks[context] = calls
             key = shorten(calls, options.compress_recursion, depth)
         renumbered[context] = numbers.setdefault(key, len(numbers))
     ranges, branches = (t.in_contexts(renumbered[t.contexts]) for t in counters.tables[:2])

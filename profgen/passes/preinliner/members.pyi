@@ -1,4 +1,4 @@
-from profgen.base.arrays import U64, Indices
+from profgen.base.arrays import U64, Flags, Indices
 from profgen.model.sample import Nodes
 from profgen.model.walks import Children
 from profgen.passes.entries import FirstLines
@@ -8,6 +8,8 @@ UNPLACED: int
 class Members:
     nodes: Indices
     """For each context, the trie node that it is a member of, or UNPLACED."""
+    may_own: Flags
+    """False for a context without a record, or one that was placed behind another that has one."""
 
     def __init__(
         self, contexts: Nodes, children: Children, steps: Indices, firsts: FirstLines, calls: U64

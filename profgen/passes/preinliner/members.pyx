@@ -13,7 +13,8 @@ cdef class Members:
     cdef const uint8_t[::1] has_record
     cdef const uint64_t[::1] first_locations, first_counts, heads, totals, calls
     cdef Py_ssize_t[::1] node_of
-    cdef readonly object nodes
+    cdef uint8_t[::1] owns
+    cdef readonly object nodes, may_own
 
     def __init__(self, contexts, children, steps, firsts, calls):
         self.children, self.starts = children
@@ -21,6 +22,7 @@ cdef class Members:
         self.has_record, self.heads = contexts.has_record, contexts.heads
         self.totals, self.steps, self.calls = contexts.totals, steps, calls
         self.node_of = self.nodes = np.full(len(steps), UNPLACED)
+        self.owns = self.may_own = contexts.has_record.copy()
 
     def breadth_first(self):
         result = np.zeros(self.steps.shape[0], np.intp)
@@ -48,7 +50,9 @@ cdef class Members:
         cdef Py_ssize_t member, owner = -1
         for member in members:
             self.node_of[member] = node
-            if owner < 0 and self.has_record[member]:
+            if owner >= 0:
+                self.owns[member] = False
+            elif self.has_record[member]:
                 owner = member
         return None if owner < 0 else owner
 

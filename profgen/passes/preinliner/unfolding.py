@@ -98,7 +98,7 @@ class UnfoldingTrie(ContextTrie):
     def owned_nodes(self, contexts: Indices) -> Iterator[int]:
         """The nodes of those contexts that are the owner there, each when its turn comes."""
         places, owner_of = self._node_of, self.owners.get
-        for context in contexts.tolist():
+        for context in contexts[self._members.may_own[contexts]].tolist():
             if (node := places[context]) == UNPLACED:
                 node = self.node_of(context)
             if owner_of(node) == context:

@@ -20,7 +20,7 @@ from profgen.trace.perf_script.build_ids cimport (
 )
 from profgen.trace.perf_script.words cimport (
     IP_WIDTH, MAX_TASKS, Columns, Text, find_text, is_blank, is_not_taken, is_squashed, read_address,
-    read_branch, read_columns, read_plain_branches, resembles_branch, skip_blanks,
+    read_branch, read_columns, read_hex, read_plain_branches, resembles_branch, skip_blanks,
 )
 
 from profgen.base.errors import DamagedFile
@@ -252,9 +252,12 @@ cdef class ScriptParser:
 
     cdef int parse_words(self, Text start, Text end, bint whole) except -1 nogil:
         cdef Columns columns
+        cdef uint64_t address
         cdef Text first = skip_blanks(start)
         if first == end:
             return self.flush()
+        if self.frames_tabbed and start[0] == b"\t" and whole and read_hex(first, &address) == end:
+            return self.push_frame(Frame(address, UNKNOWN), False)  # the commonest line of all
         if first[0] == b"#" and (first + 1 == end or is_blank(first[1])):
             return 0
         read_columns(start, end, &self.tasks[0], &columns)
@@ -335,20 +338,11 @@ cdef class ScriptParser:
         self.lone_number = UNKNOWN
         if columns.ends_in_number and not columns.ip_is_padded:
             self.lone_number = columns.number
-        if self.frames.size == MAX_FRAMES:
-            if self.frames_tabbed:
-                return self.refuse("a call stack has more than 1,000,000 frames")
-            self.flush()
-
-        # perf prints an address once for each function that is inlined there. If the symbol of the
-        # outermost has a suffix, it calls that one inlined too.
-        if self.frames.size and self.ends_inlined:
-            self.frames.size -= (<Frame*>self.frames.data)[self.frames.size - 1].address == columns.ip
         cdef int32_t file = UNKNOWN
         cdef Text opening, suffix
         while is_blank((end - 1)[0]):
             end -= 1
-        self.ends_inlined = end - columns.ip_end >= 10 and memcmp(end - 10, b" (inlined)", 10) == 0
+        cdef bint is_inlined = end - columns.ip_end >= 10 and memcmp(end - 10, b" (inlined)", 10) == 0
         if (end - 1)[0] == b")":
             opening = find_text(columns.ip_end, end, b" (/")
             if opening == NULL:
@@ -357,7 +351,20 @@ cdef class ScriptParser:
                 suffix = find_text(opening, end, b"+0x")  # as `dsoff` prints it
                 end = end - 1 if suffix == NULL else suffix
                 file = self.files.number(opening + 2, end - opening - 2)
-        (<Frame*>append(self.frames))[0] = Frame(columns.ip, file)
+        return self.push_frame(Frame(columns.ip, file), is_inlined)
+
+    cdef inline int push_frame(self, Frame frame, bint is_inlined) except -1 nogil:
+        if self.frames.size == MAX_FRAMES:
+            if self.frames_tabbed:
+                return self.refuse("a call stack has more than 1,000,000 frames")
+            self.flush()
+        # perf prints an address once for each function that is inlined there. If the symbol of the
+        # outermost has a suffix, it calls that one inlined too.
+        cdef const Frame* frames = <Frame*>self.frames.data
+        if self.frames.size and self.ends_inlined:
+            self.frames.size -= frames[self.frames.size - 1].address == frame.address
+        self.ends_inlined = is_inlined
+        (<Frame*>append(self.frames))[0] = frame
         return 0
 
     cdef int start_branches(self, Columns* columns) except -1 nogil:
