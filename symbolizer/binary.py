@@ -101,7 +101,8 @@ class Binary:
         """What gives this program line tables, in its compiler's words."""
         if b"rustc version" in bytes(self._elf.read(".comment")):
             return "rustc's -Cdebuginfo=1 (under cargo, CARGO_PROFILE_RELEASE_DEBUG=1)"
-        return "-g or -gline-tables-only"
+        # -gline-tables-only alone leaves out the functions into which nothing is inlined.
+        return "-g (or -gline-tables-only -fdebug-info-for-profiling)"
 
     @property
     def code_sections(self) -> list[Section]:

@@ -15,6 +15,7 @@ from symbolizer.names import MANGLED_PREFIXES
 NAMES_CHECKED = 20
 MIN_STACKS = 100
 MAX_CALLERLESS_SHARE = 0.9
+MAX_UNDESCRIBED_SHARE = 0.02
 
 
 def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Binary) -> list[str]:
@@ -43,8 +44,30 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
             "build with rustc's -Csymbol-mangling-version=v0"
         )
     if tally.stacks >= MIN_STACKS and tally.callerless > MAX_CALLERLESS_SHARE * tally.stacks:
-        hints.append("call stacks have no callers: build with -fno-omit-frame-pointer")
+        hints.append(
+            "call stacks have no callers in this binary: build with -fno-omit-frame-pointer"
+        )
     return hints
+
+
+def undescribed_code(selection: Selection, binary: Binary) -> str | None:
+    """A warning, if more than a little ran in code that belongs to no known function."""
+    counters = selection.counters
+    addresses, counts = counters.ranges.firsts, counters.ranges.counts.astype(np.float64)
+    if selection.is_timer:  # whose ranges were estimated, and only within functions
+        firsts, lasts, quarters, _ = counters.quarters
+        addresses, counts = firsts[lasts == 0], quarters.sum(axis=0)[lasts == 0]
+    if not len(addresses) or binary.missing_dwos:  # which have a warning of their own
+        return None
+    lost = counts * (binary.functions.range_at(addresses) < 0)
+    if lost.sum() <= MAX_UNDESCRIBED_SHARE * counts.sum():
+        return None
+    hottest = int(addresses[lost.argmax()])
+    return (
+        f"{binary.path}: {lost.sum() / counts.sum():.0%} of the counts are in code without debug"
+        f" info, such as {binary.symbols.function_name_at(hottest) or hex(hottest)}, and are left"
+        f" out; if it is yours, build it with {binary.debug_flags}"
+    )
 
 
 def _lacks_linkage_names(addresses: U64, binary: Binary) -> bool:
