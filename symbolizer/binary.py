@@ -226,6 +226,15 @@ class Binary:
         """The probes of these functions, which are indices into `functions.names`."""
         return self.probe_sections.load(self.functions, owners)
 
+    def describes(self, addresses: ArrayLike) -> Flags:
+        """Whether each address is in a function with debug info, or with probes if it uses them."""
+        found = self.functions.range_at(addresses)
+        is_known: Flags = found >= 0
+        if self.uses_probes:
+            owners = self.functions.owners[found[is_known]]
+            is_known[is_known] = self.probe_sections.describes(self.functions, owners)
+        return is_known
+
     def data_symbol_at(self, address: int) -> str | None:
         return self.symbols.object_name_at(address)
 

@@ -51,7 +51,7 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
 
 
 def undescribed_code(selection: Selection, binary: Binary) -> str | None:
-    """A warning, if more than a little ran in code that belongs to no known function."""
+    """A warning, if more than a little ran in code that the profile cannot name."""
     counters = selection.counters
     addresses, counts = counters.ranges.firsts, counters.ranges.counts.astype(np.float64)
     if selection.is_timer:  # whose ranges were estimated, and only within functions
@@ -59,14 +59,17 @@ def undescribed_code(selection: Selection, binary: Binary) -> str | None:
         addresses, counts = firsts[lasts == 0], quarters.sum(axis=0)[lasts == 0]
     if not len(addresses) or binary.missing_dwos:  # which have a warning of their own
         return None
-    lost = counts * (binary.functions.range_at(addresses) < 0)
+    lost = counts * ~binary.describes(addresses)
     if lost.sum() <= MAX_UNDESCRIBED_SHARE * counts.sum():
         return None
     hottest = int(addresses[lost.argmax()])
+    lack, flags = "debug info", binary.debug_flags
+    if binary.uses_probes:
+        lack, flags = "probes", "-fpseudo-probe-for-profiling"
     return (
-        f"{binary.path}: {lost.sum() / counts.sum():.0%} of the counts are in code without debug"
-        f" info, such as {binary.symbols.function_name_at(hottest) or hex(hottest)}, and are left"
-        f" out; if it is yours, build it with {binary.debug_flags}"
+        f"{binary.path}: {lost.sum() / counts.sum():.0%} of the counts are in code without {lack},"
+        f" such as {binary.symbols.function_name_at(hottest) or hex(hottest)}, and are left out;"
+        f" if it is yours, build it with {flags}"
     )
 
 

@@ -1,13 +1,13 @@
 """The probes of chosen functions, with the names and checksums from their descriptors."""
 
-from collections.abc import Collection, Container
+from collections.abc import Collection, Container, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from profgen.base.arrays import U64, Addresses, Flags, Indices, Rows, among, as_addresses
+from profgen.base.arrays import U64, Addresses, Flags, Indices, Rows, among, as_addresses, distinct
 from profgen.base.errors import DamagedFile, reading
 from profgen.base.names import decode_name, guid
 from symbolizer.elf.file import ElfFile
@@ -29,6 +29,13 @@ def _names_in_records(name: str) -> Collection[str]:
     if "." not in name:
         return (name,)
     return {name, canonical_name(name, COROUTINE_SUFFIXES), derivation(name).original}
+
+
+def _guids_of(functions: Functions, owners: ArrayLike) -> Iterator[tuple[int, int]]:
+    """Each of these functions, with each GUID under which its probes may be filed."""
+    for owner in distinct(np.asarray(owners, np.intp)).tolist():
+        for known in (functions.names[owner], *functions.aliases.get(owner, ())):
+            yield from ((owner, guid(name)) for name in _names_in_records(known))
 
 
 class Probes(NamedTuple):
@@ -84,14 +91,16 @@ class ProbeSections:
 
     def load(self, functions: Functions, owners: ArrayLike) -> Probes:
         """The records of these functions, under any of their names."""
-        wanted = {
-            guid(name)
-            for owner in set(np.asarray(owners).tolist())
-            for known in (functions.names[owner], *functions.aliases.get(owner, ()))
-            for name in _names_in_records(known)
-        }
+        wanted = {key for _, key in _guids_of(functions, owners)}
         starts, _ = functions.ranges_of(owners)
         return self._load(wanted, np.flatnonzero(among(self._symbols.addresses, starts)))
+
+    def describes(self, functions: Functions, owners: ArrayLike) -> Flags:
+        """Whether each of these functions has a descriptor, under any of its names."""
+        pairs = np.array(list(_guids_of(functions, owners)), np.uint64).reshape(-1, 2)
+        is_described = np.zeros(len(functions.names), np.bool_)
+        is_described[pairs[self._descriptors_of(pairs[:, 1]) >= 0, 0]] = True
+        return is_described[np.asarray(owners, np.intp)]
 
     def _load(self, wanted: Container[int] | None, anchors: Indices) -> Probes:
         symbols = self._symbols.names(anchors)

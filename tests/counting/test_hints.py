@@ -9,7 +9,7 @@ from profgen import ProfgenError
 from tests.support import TOOLS, llvm, run, tool
 
 LINES, FOR_PROFILING = "-gline-tables-only", "-fdebug-info-for-profiling"
-UNIQUE = "-funique-internal-linkage-names"
+UNIQUE, PROBES = "-funique-internal-linkage-names", "-fpseudo-probe-for-profiling"
 ALL_FLAGS = [LINES, FOR_PROFILING, UNIQUE]
 
 STEP = "__attribute__((noinline)) static void step(int n) { for (; n > 0; n--) sum += n; }"
@@ -61,6 +61,12 @@ def test_timer_samples_without_debug_info_count_too(tmp_path, caplog):
     trace.write_text(re.sub(r" 0x\w+/0x.*", "", trace.read_text()))
     profgen.generate(app, trace)
     assert "of the counts are in code without debug info, such as step" in caplog.text
+
+
+@pytest.mark.parametrize("flags", [[], ALL_FLAGS, [PROBES]])
+def test_code_without_probes_beside_code_with_them(tmp_path, caplog, flags):
+    profgen.generate(*recorded(tmp_path, main=[PROBES, UNIQUE], work=flags))
+    assert ("in code without probes" in caplog.text) == (PROBES not in flags)
 
 
 def test_line_tables_alone_are_not_advised_again(tmp_path):
