@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,6 +19,8 @@ FailureMode = Literal["any", "all", "warn"]
 
 FAILURE_MODES: tuple[FailureMode, ...] = get_args(FailureMode)
 MAX_WEIGHT = 2**64 - 1
+
+log = logging.getLogger("profgen")
 
 
 class Input(NamedTuple):
@@ -84,6 +87,8 @@ def read_input_list(path: PathLike) -> list[Input]:
         if line and not line.startswith("#"):
             weighted = "," in line and not (os.path.exists(line) or is_url(line.partition(",")[0]))
             inputs.append(parse_weighted(line, f"{path}:{number}") if weighted else Input(line))
+    if not inputs:
+        log.warning("%s: the list names no file", path)
     return inputs
 
 

@@ -144,3 +144,10 @@ def test_ctrl_c_ends_the_workers_and_leaves_no_output(tmp_path):
     assert driver.returncode == 130
     assert not any(os.path.exists(f"/proc/{pid}") for pid in workers)
     assert sorted(tmp_path.iterdir()) == [listing, trace]
+
+
+def test_an_empty_list_is_named(tmp_path, caplog):
+    (listing := tmp_path / "list").write_text("# nothing today\n")
+    with pytest.raises(profgen.ProfgenError, match="no input"):
+        profgen.generate(DEMO, input_files=listing)
+    assert f"{listing}: the list names no file" in caplog.text
