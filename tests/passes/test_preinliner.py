@@ -90,7 +90,10 @@ def test_nodes_are_made_only_when_they_are_looked_at():
     assert len(trie.graph) == 3  # ROOT, a and e
     node = trie.node_of(3)
     assert len(trie.graph) == 5
-    assert [trie.profile.names[name] for _, name in trie.outwards(node)] == ["c", "b", "a"]
+    assert [trie.profile.names[trie.name(each)] for each in (node, trie.parents[node])] == [
+        "c",
+        "b",
+    ]
 
 
 def test_joined_nodes_unfold_into_joined_children():
@@ -123,4 +126,7 @@ def test_calls_count_as_entries_of_a_context_without_a_head():
 def test_the_size_of_a_context(frames, size):
     names = ["", "start", "main", "f", "g", "other"]
     sizes = index_sizes(code("f:100:0\nmain:5:0\n 1: f:30\n  4: g:8\n"), names)
-    assert sizes.size((location_of(line), names.index(name)) for name, line in frames) == size
+    stack = None
+    for name, line in reversed(frames):
+        stack = location_of(line), names.index(name), stack
+    assert sizes.size(stack) == size

@@ -10,11 +10,12 @@ import heapq
 from dataclasses import replace
 
 from profgen.base.arrays import Indices
+from profgen.model.location import NO_LOCATION
 from profgen.model.reduction import move_records
 from profgen.model.sample import ROOT, WAS_INLINED, Keys, SampleProfile
 from profgen.options import Options
 from profgen.passes.preinliner.call_order import top_down_order
-from profgen.passes.preinliner.sizes import InlinedCode, index_sizes
+from profgen.passes.preinliner.sizes import Frames, InlinedCode, index_sizes
 from profgen.passes.preinliner.unfolding import UnfoldingTrie
 from profgen.passes.thresholds import Thresholds
 
@@ -36,6 +37,7 @@ class _Candidate(tuple[int, int, int, int]):
     """
 
     node: int
+    callers: Frames
 
 
 class _Preinliner:
@@ -91,10 +93,10 @@ class _Preinliner:
             self._drop_if_bare_head(successor)
         return trie.find(ROOT, base_step)
 
-    def _size_of(self, node: int) -> int:
+    def _size_of(self, node: int, name: int, callers: Frames | None) -> int:
         if self._sizes is None:
             return self._trie.location_count(node)
-        return self._sizes.size(self._trie.outwards(node))
+        return self._sizes.size((NO_LOCATION, name, callers))
 
     def _drop_if_bare_head(self, node: int) -> None:
         """llvm-profgen removes a moved node last, and with it whatever has just taken its place.
@@ -109,28 +111,30 @@ class _Preinliner:
 
     def _inline_into(self, base: int) -> None:
         options = self._options
-        used = self._size_of(base)
+        used = self._size_of(base, self._trie.name(base), None)
         budget = used * options.sample_profile_inline_growth_limit
         budget = min(budget, options.sample_profile_inline_limit_max)
         budget = max(budget, options.sample_profile_inline_limit_min)
         candidates: list[_Candidate] = []
-        self._add_candidates(candidates, base)
+        self._add_candidates(candidates, base, None)
         while candidates and used < budget:
             best = heapq.heappop(candidates)
             _, negated_weight, size, _ = best
             if self._is_worth_inlining(best.node, -negated_weight, size):
                 self._inlined[best.node] = None
                 used += size
-                self._add_candidates(candidates, best.node)
+                self._add_candidates(candidates, best.node, best.callers)
 
-    def _add_candidates(self, candidates: list[_Candidate], caller: int) -> None:
-        trie = self._trie
+    def _add_candidates(self, heap: list[_Candidate], caller: int, outer: Frames | None) -> None:
+        """`outer` are the caller's own callers."""
+        trie, caller_name = self._trie, self._trie.name(caller)
         for node in trie.children(caller):
             if node in trie.owners:
-                size, guid = self._size_of(node), self._guids[trie.name(node)]
+                name, callers = trie.name(node), (trie.site(node), caller_name, outer)
+                size, guid = self._size_of(node, name, callers), self._guids[name]
                 candidate = _Candidate((size > 0, -trie.entry_count(node), size, -guid))
-                candidate.node = node
-                heapq.heappush(candidates, candidate)
+                candidate.node, candidate.callers = node, callers
+                heapq.heappush(heap, candidate)
 
     def _is_worth_inlining(self, node: int, weight: int, size: int) -> bool:
         options, cold = self._options, self._thresholds.cold

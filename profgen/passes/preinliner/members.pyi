@@ -17,7 +17,9 @@ class Members:
     def breadth_first(self) -> Indices:
         """All contexts."""
 
-    def children_by_step(self, members: list[int]) -> dict[int, list[int]]: ...
+    def children_by_step(self, members: list[int]) -> dict[int, list[int]]:
+        """By ascending step."""
+
     def place(self, members: list[int], node: int) -> int | None:
         """Notes their node. Returns the first that has a record."""
 

@@ -44,7 +44,8 @@ cdef class Members:
                 if group is None:
                     group = groups[step] = []
                 (<list>group).append(self.children[index])
-        return groups
+        # One member's children are in order already.
+        return dict(sorted(groups.items())) if len(members) > 1 and len(groups) > 1 else groups
 
     def place(self, list members, Py_ssize_t node):
         cdef Py_ssize_t member, owner = -1

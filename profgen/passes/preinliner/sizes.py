@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from profgen.base.arrays import U64, Indices, numbered_after
 from profgen.base.names import guids_of
+from profgen.model.location import Location
 from profgen.model.sample import SampleProfile
 from profgen.passes.preinliner.suffixes import Suffixes
 from profgen.passes.siblings import sibling_ranks
+
+Frames: TypeAlias = "tuple[Location, int, Frames | None]"
+"""A stack from its leaf outwards: a location, the name that it is in, and the frames around it."""
 
 
 class InlinedCode(NamedTuple):

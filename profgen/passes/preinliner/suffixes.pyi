@@ -1,7 +1,6 @@
-from collections.abc import Iterable
-
 from profgen.base.arrays import U64, Indices
 from profgen.model.sample import Nodes
+from profgen.passes.preinliner.sizes import Frames
 
 class Suffixes:
     def __init__(
@@ -9,8 +8,5 @@ class Suffixes:
     ) -> None:
         """The ranks are those of each node's caller's frame, and of its own as a leaf."""
 
-    def size(self, frames: Iterable[tuple[int, int]]) -> int:
-        """That of the longest known stack that the frames end in, or else of a related stack.
-
-        The frames are locations and names, from the leaf outwards.
-        """
+    def size(self, frames: Frames) -> int:
+        """That of the longest known stack that the frames end in, or else of a related stack."""

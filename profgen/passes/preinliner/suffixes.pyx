@@ -37,10 +37,11 @@ cdef class Suffixes(NodeNumbers):
             leaf = self.reached[stack]
             self.move(stack, ROOT, NO_LOCATION, leaf_ranks[leaf])
 
-    def size(self, frames):
+    def size(self, tuple frames):
         cdef Py_ssize_t longer, suffix = ROOT
         cdef int64_t size = UNKNOWN
-        for site, name in frames:
+        while frames is not None:
+            site, name, frames = frames
             self.expand(suffix)
             longer = self.find(Key(suffix, site, name, False))
             if longer == ROOT:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import repeat
 
 import networkx as nx
@@ -42,7 +42,7 @@ class ContextTrie:
         self.graph.add_edges_from(zip(repeat(parent), nodes))
         return nodes
 
-    def children(self, node: int) -> list[int]:
+    def children(self, node: int) -> Sequence[int]:
         return sorted(self.graph.successors(node), key=self.steps.__getitem__)
 
     def detach(self, node: int) -> None:

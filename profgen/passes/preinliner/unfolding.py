@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -76,17 +76,12 @@ class UnfoldingTrie(ContextTrie):
     def name(self, node: int) -> int:
         return self._names[self.steps[node]]
 
+    def site(self, node: int) -> Location:
+        return self._sites[self.steps[node]]
+
     def base_step(self, node: int) -> Step:
         """The step from ROOT to the base of the node's function."""
         return self._base_steps[self.name(node)]
-
-    def outwards(self, node: int) -> Iterator[tuple[Location, int]]:
-        """The node's frames from the leaf on, each as its location and its name."""
-        location = NO_LOCATION
-        while node != ROOT:
-            step = self.steps[node]
-            yield location, self._names[step]
-            node, location = self.parents[node], self._sites[step]
 
     def contexts_by_name(self) -> dict[int, Indices]:
         """The contexts that have records: breadth first, in sibling order."""
@@ -114,16 +109,16 @@ class UnfoldingTrie(ContextTrie):
                 self.unfold(self._node_of[ancestor])
         return self._node_of[context]
 
-    def children(self, node: int) -> list[int]:
-        self.unfold(node)
-        return super().children(node)
+    def children(self, node: int) -> Sequence[int]:
+        return self.unfold(node) if node in self._folded else super().children(node)
 
-    def unfold(self, node: int) -> None:
-        if node in self._folded:
-            self._folded.remove(node)
-            groups = self._members.children_by_step(self.members[node])
-            if groups:
-                self._add_folded(node, groups)
+    def unfold(self, node: int) -> Sequence[int]:
+        """Returns the nodes that this adds, in sibling order."""
+        if node not in self._folded:
+            return ()
+        self._folded.remove(node)
+        groups = self._members.children_by_step(self.members[node])
+        return self._add_folded(node, groups) if groups else ()
 
     def is_folded(self, node: int) -> bool:
         return node in self._folded
@@ -156,13 +151,14 @@ class UnfoldingTrie(ContextTrie):
             if new:
                 self._add_folded(node, new)
 
-    def _add_folded(self, parent: int, groups: dict[Step, list[int]]) -> None:
+    def _add_folded(self, parent: int, groups: dict[Step, list[int]]) -> range:
         nodes = self.add_children(parent, groups)
         self._folded.update(nodes)
         for node, members in enumerate(groups.values(), nodes.start):
             self.members[node] = members
             if (owner := self._members.place(members, node)) is not None:
                 self.owners[node] = owner
+        return nodes
 
     def _join(self, node: int, members: list[int]) -> None:
         self.members[node] += members
