@@ -6,8 +6,10 @@ import profgen
 from profgen.base.errors import ProfgenError
 from profgen.cli.main import main
 from profgen.merging.overlap import overlap
+from profgen.readers.instr.text import read_text
 from tests.instr.cases import DAMAGED, INDEXED, good
 from tests.support import llvm, run
+from writers.instr.indexed import encode_indexed
 
 BASE = "f:80:0\n 1: 60\n 2: h:20\n  1: 20\ng:20:0\n 1: 20\n"
 TEST = "f:5:0\n 1: 1\n 2: h:4\n  1: 4\nk\x1b:5:0\n 1: 5\n"
@@ -77,3 +79,10 @@ def test_the_library_takes_files_and_profiles(tmp_path):
     assert (result.similarity, [each.name for each in result.differing]) == (0.5, ["f", "g"])
     assert profgen.overlap(profgen.load(base), test) == result
     assert profgen.overlap(base, profgen.load(test), top=1).differing == result.differing[:1]
+
+
+def test_a_record_that_an_indexed_file_repeats_adds_up(save, tmp_path):
+    (twice := tmp_path / "twice").write_bytes(
+        encode_indexed(read_text(b"f\n1\n2\n3\n0\n\nf\n1\n2\n0\n1\n"), 12)
+    )
+    assert overlap(twice, save("sum", "f\n1\n2\n3\n1\n")).similarity == 1

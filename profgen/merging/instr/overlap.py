@@ -4,23 +4,35 @@ from __future__ import annotations
 
 import numpy as np
 
-from profgen.base.arrays import Indices
+from profgen.base.arrays import Indices, distinct
+from profgen.base.file_kinds import FileKind, file_kind
 from profgen.base.names import decode_name
 from profgen.merging.instr.merger import read_instr_profile
 from profgen.merging.instr.record_index import RecordIndex
 from profgen.merging.instr.traits import check_compatible
 from profgen.merging.similarity import Overlap, PairedCounts, compare, no_counts
 from profgen.model.instr import COUNTERS, InstrProfile, Records
+from profgen.readers.instr.raw.module_cache import ModuleCache
+from profgen.readers.instr.reader import read_profiles
 
 
 def instr_overlap(files: list[bytes], paths: tuple[str, str], top: int | None) -> Overlap:
     """Empties `files`, so that each one's memory is free as soon as it has been read."""
-    base, test = profiles = [_unmarked(read_instr_profile(files.pop(0), path)) for path in paths]
+    base, test = profiles = [_unmarked(_read(files.pop(0), path)) for path in paths]
     for profile, path in zip(profiles, paths, strict=True):
         if not profile.counters.any():
             raise no_counts(path)
     check_compatible(paths[0], base.flags, paths[1], test.flags)
     return compare("instr", _paired(base, test), top)
+
+
+def _read(data: bytes, path: str) -> InstrProfile:
+    """An indexed file is a sum already, unless it repeats a record."""
+    if file_kind(data) is FileKind.INSTR_INDEXED:
+        (profile,) = read_profiles(data, path, ModuleCache())
+        if len(distinct(profile.records.guids ^ profile.records.hashes)) == len(profile.records):
+            return profile
+    return read_instr_profile(data, path)
 
 
 def _unmarked(profile: InstrProfile) -> InstrProfile:
