@@ -11,6 +11,8 @@ from profgen.counting.contexts.recursion import UNLIMITED, shorten
 from profgen.options import Options
 from profgen.trace.counters import Counters, Pairs, SavedKey
 
+LONGEST_KEPT_STACK = 256  # memory for the stacks of a deep recursion would grow with its square
+
 
 class CallKeyed(NamedTuple):
     keys: list[tuple[int, ...]]  # what the `contexts` columns index
@@ -31,7 +33,8 @@ def key_by_calls(counters: Counters, options: Options) -> CallKeyed:
         if isinstance(calls, SavedKey):
             key = cast(tuple[int, ...], calls.frames)
         else:
-            stacks[context] = calls
+            if len(calls) <= LONGEST_KEPT_STACK:
+                stacks[context] = calls
             key = shorten(calls, options.compress_recursion, depth)
         renumbered[context] = numbers.setdefault(key, len(numbers))
     ranges, branches = (t.in_contexts(renumbered[t.contexts]) for t in counters.tables[:2])
