@@ -90,10 +90,9 @@ def test_nodes_are_made_only_when_they_are_looked_at():
     assert len(trie.graph) == 3  # ROOT, a and e
     node = trie.node_of(3)
     assert len(trie.graph) == 5
-    assert [trie.profile.names[trie.name(each)] for each in (node, trie.parents[node])] == [
-        "c",
-        "b",
-    ]
+    outwards = node, trie.parents[node], trie.parents[trie.parents[node]]
+    assert [trie.profile.names[trie.name(each)] for each in outwards] == ["c", "b", "a"]
+    assert trie.parents[outwards[-1]] == ROOT
 
 
 def test_joined_nodes_unfold_into_joined_children():
