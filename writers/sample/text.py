@@ -40,8 +40,8 @@ def encode_text(profile: SampleProfile) -> bytes:
 
 
 def _unusual(names: list[bytes]) -> Iterator[bytes]:
-    """Those of the sorted names that are no plain identifiers."""
+    """Those of the sorted names that are no plain identifiers, and some around them."""
     for start in range(0, len(names), NAMES_AT_ONCE):
         batch = names[start : start + NAMES_AT_ONCE]
         if batch[0] < b"A" or b"".join(batch).translate(None, _PLAIN_BYTES):
-            yield from (name for name in batch if name < b"A" or name.translate(None, _PLAIN_BYTES))
+            yield from batch
