@@ -226,7 +226,7 @@ class Binary:
         """The probes of these functions, which are indices into `functions.names`."""
         return self.probe_sections.load(self.functions, owners)
 
-    def describes(self, addresses: ArrayLike) -> Flags:
+    def can_attribute(self, addresses: ArrayLike) -> Flags:
         """Whether each address is in a function with debug info, or with probes if it uses them."""
         found = self.functions.range_at(addresses)
         is_known: Flags = found >= 0

@@ -11,7 +11,7 @@ from profgen.accounting.shares import Share, list_shares, log_shares, some_of
 from profgen.accounting.warnings import WARNINGS
 from profgen.base.errors import ProfgenError
 from profgen.counting.finishing import density
-from profgen.counting.hints import missing_build_flags, undescribed_code
+from profgen.counting.hints import lost_counts_warning, missing_build_flags
 from profgen.counting.noise import WANTED_SIMILARITY, Pieces, Verdict, pieces_of, verdict
 from profgen.counting.selection import Selection
 from profgen.model.sample import SampleProfile
@@ -69,7 +69,7 @@ class Account:
         if profile is None or not is_empty(profile):
             self._contributors.add(binary.path)
             self._pieces += [pieces_of(selection)] if profile else []
-        if profile and (warning := undescribed_code(selection, binary)):
+        if profile and (warning := lost_counts_warning(selection, binary)):
             self._warnings.append(warning)
         for hint in missing_build_flags(selection, profile, binary) if profile else ():
             self._hints.setdefault(hint, []).append(binary.path)

@@ -15,7 +15,7 @@ from symbolizer.names import MANGLED_PREFIXES
 NAMES_CHECKED = 20
 MIN_STACKS = 100
 MAX_CALLERLESS_SHARE = 0.9
-MAX_UNDESCRIBED_SHARE = 0.02
+MAX_LOST_SHARE = 0.02
 
 
 def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Binary) -> list[str]:
@@ -50,7 +50,7 @@ def missing_build_flags(selection: Selection, profile: SampleProfile, binary: Bi
     return hints
 
 
-def undescribed_code(selection: Selection, binary: Binary) -> str | None:
+def lost_counts_warning(selection: Selection, binary: Binary) -> str | None:
     """A warning, if more than a little ran in code that the profile cannot name."""
     counters = selection.counters
     addresses, counts = counters.ranges.firsts, counters.ranges.counts.astype(np.float64)
@@ -59,8 +59,8 @@ def undescribed_code(selection: Selection, binary: Binary) -> str | None:
         addresses, counts = firsts[lasts == 0], quarters.sum(axis=0)[lasts == 0]
     if not len(addresses) or binary.missing_dwos:  # which have a warning of their own
         return None
-    lost = counts * ~binary.describes(addresses)
-    if lost.sum() <= MAX_UNDESCRIBED_SHARE * counts.sum():
+    lost = counts * ~binary.can_attribute(addresses)
+    if lost.sum() <= MAX_LOST_SHARE * counts.sum():
         return None
     hottest = int(addresses[lost.argmax()])
     lack, flags = "debug info", binary.debug_flags

@@ -15,7 +15,7 @@ from profgen.model.reduction import move_records
 from profgen.model.sample import ROOT, WAS_INLINED, Keys, SampleProfile
 from profgen.options import Options
 from profgen.passes.preinliner.call_order import top_down_order
-from profgen.passes.preinliner.sizes import Frames, InlinedCode, index_sizes
+from profgen.passes.preinliner.sizes import FrameChain, InlinedCode, index_sizes
 from profgen.passes.preinliner.unfolding import UnfoldingTrie
 from profgen.passes.thresholds import Thresholds
 
@@ -37,7 +37,7 @@ class _Candidate(tuple[int, int, int, int]):
     """
 
     node: int
-    callers: Frames
+    callers: FrameChain
 
 
 class _Preinliner:
@@ -93,7 +93,7 @@ class _Preinliner:
             self._drop_if_bare_head(successor)
         return trie.find(ROOT, base_step)
 
-    def _size_of(self, node: int, name: int, callers: Frames | None) -> int:
+    def _size_of(self, node: int, name: int, callers: FrameChain | None) -> int:
         if self._sizes is None:
             return self._trie.location_count(node)
         return self._sizes.size((NO_LOCATION, name, callers))
@@ -125,7 +125,9 @@ class _Preinliner:
                 used += size
                 self._add_candidates(candidates, best.node, best.callers)
 
-    def _add_candidates(self, heap: list[_Candidate], caller: int, outer: Frames | None) -> None:
+    def _add_candidates(
+        self, candidates: list[_Candidate], caller: int, outer: FrameChain | None
+    ) -> None:
         """`outer` are the caller's own callers."""
         trie, caller_name = self._trie, self._trie.name(caller)
         for node in trie.children(caller):
@@ -134,7 +136,7 @@ class _Preinliner:
                 size, guid = self._size_of(node, name, callers), self._guids[name]
                 candidate = _Candidate((size > 0, -trie.entry_count(node), size, -guid))
                 candidate.node, candidate.callers = node, callers
-                heapq.heappush(heap, candidate)
+                heapq.heappush(candidates, candidate)
 
     def _is_worth_inlining(self, node: int, weight: int, size: int) -> bool:
         options, cold = self._options, self._thresholds.cold

@@ -13,7 +13,7 @@ cdef class Members:
     cdef const uint8_t[::1] has_record
     cdef const uint64_t[::1] first_locations, first_counts, heads, totals, calls
     cdef Py_ssize_t[::1] node_of
-    cdef uint8_t[::1] owns
+    cdef uint8_t[::1] may_own_view
     cdef readonly object nodes, may_own
 
     def __init__(self, contexts, children, steps, firsts, calls):
@@ -22,7 +22,7 @@ cdef class Members:
         self.has_record, self.heads = contexts.has_record, contexts.heads
         self.totals, self.steps, self.calls = contexts.totals, steps, calls
         self.node_of = self.nodes = np.full(len(steps), UNPLACED)
-        self.owns = self.may_own = contexts.has_record.copy()
+        self.may_own_view = self.may_own = contexts.has_record.copy()
 
     def breadth_first(self):
         result = np.zeros(self.steps.shape[0], np.intp)
@@ -52,7 +52,7 @@ cdef class Members:
         for member in members:
             self.node_of[member] = node
             if owner >= 0:
-                self.owns[member] = False
+                self.may_own_view[member] = False
             elif self.has_record[member]:
                 owner = member
         return None if owner < 0 else owner

@@ -11,7 +11,7 @@ from profgen.model.sample import SampleProfile
 from profgen.passes.preinliner.suffixes import Suffixes
 from profgen.passes.siblings import sibling_ranks
 
-Frames: TypeAlias = "tuple[Location, int, Frames | None]"
+FrameChain: TypeAlias = "tuple[Location, int, FrameChain | None]"
 """A stack from its leaf outwards: a location, the name that it is in, and the frames around it."""
 
 

@@ -1,6 +1,6 @@
 from profgen.base.arrays import U64, Indices
 from profgen.model.sample import Nodes
-from profgen.passes.preinliner.sizes import Frames
+from profgen.passes.preinliner.sizes import FrameChain
 
 class Suffixes:
     def __init__(
@@ -8,5 +8,5 @@ class Suffixes:
     ) -> None:
         """The ranks are those of each node's caller's frame, and of its own as a leaf."""
 
-    def size(self, frames: Frames) -> int:
+    def size(self, frames: FrameChain) -> int:
         """That of the longest known stack that the frames end in, or else of a related stack."""
