@@ -152,3 +152,12 @@ def generate_from(folder, content, binary=DEMO, **options):
 
 def profile_of(folder, content, binary=DEMO, **options):
     return text_of(generate_from(folder, content, binary, **options))
+
+
+def calls_to(stacks, context):
+    """The call addresses that lead to one of the counters' contexts, outermost first."""
+    calls = []
+    while stacks.parents[context] != context:
+        calls.append(int(stacks.calls[context]))
+        context = stacks.parents[context]
+    return tuple(reversed(calls))

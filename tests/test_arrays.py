@@ -1,3 +1,4 @@
+from bisect import bisect_left, bisect_right
 from collections import Counter
 
 import numpy as np
@@ -13,7 +14,10 @@ from profgen.base.arrays import (
     positions_of,
     reduce_by,
     rows,
+    within,
 )
+from profgen.base.name_lists import NameList
+from profgen.base.names import decode_name, name_bytes
 
 keys = st.one_of(st.integers(0, 3), st.integers(0, 2**64 - 1))
 
@@ -60,3 +64,22 @@ def test_numbering_agrees_with_a_dictionary(known, more):
 def test_among(values, candidates):
     found = among(np.array(values, np.uint64), np.array(candidates, np.uint64))
     assert found.tolist() == [value in candidates for value in values]
+
+
+@given(st.lists(keys), st.lists(st.tuples(keys, keys)), st.booleans())
+def test_searches_find_the_same_from_any_earlier_place(values, ranges, in_order):
+    values, ranges = sorted(values), sorted(ranges) if in_order else ranges
+    found = within(np.array(values, np.uint64), *np.array(ranges, np.uint64).reshape(-1, 2).T)
+    starts = [bisect_left(values, first) for first, _ in ranges]
+    stops = [bisect_right(values, last) for _, last in ranges]
+    assert list(rows(found)) == list(zip(starts, map(max, starts, stops), strict=True))
+
+
+@given(st.lists(st.lists(st.sampled_from([b"a", b"b", b"\0", b"\xff", b"_ZNSt6", b"7vector"]))))
+def test_names_sort_and_join_by_their_bytes(parts):
+    spellings = [b"".join(each) for each in parts]
+    names = NameList(list(map(decode_name, spellings)), np.arange(len(parts)), name_bytes)
+    assert [spellings[at] for at in names.order()] == sorted(spellings)
+    is_valid = all(name and 0 not in name for name in spellings)
+    table = b"".join(name + b"\0" for name in sorted(spellings))
+    assert names.terminated(names.order()) == (table if is_valid else None)

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from profgen.base.numbering import first_occurrences, taken
+from profgen.base.searching import counts_below
 
 U64: TypeAlias = NDArray[np.uint64]
 Addresses: TypeAlias = U64
@@ -73,6 +74,12 @@ def grouped(keys: Sequence[Column]) -> tuple[Indices, Indices]:
     return order[is_first], groups
 
 
+def distinct_rows(keys: Sequence[Column]) -> Indices:
+    """Returns the indices of the rows that equal no earlier one, ascending."""
+    order, is_first = _sort(keys)
+    return np.sort(order[is_first])
+
+
 def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> list[Column]:
     """Returns the distinct rows, sorted, and a last column: their counts, reduced by `how`."""
     order, is_first = _sort(keys)
@@ -82,7 +89,7 @@ def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> li
 
 def ordered(keys: Sequence[Column]) -> Indices:
     """Returns the indices that sort the rows. Equal rows keep their order."""
-    return _sort(keys)[0]
+    return _sort(keys, marks_runs=False)[0]
 
 
 def runs(column: Column) -> list[Column]:
@@ -98,7 +105,7 @@ def _differs(column: Column) -> NDArray[np.bool_]:
     return result
 
 
-def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
+def _sort(keys: Sequence[Column], marks_runs: bool = True) -> tuple[Indices, Flags]:
     """Returns the indices that sort the rows, and marks the first row of each run of equal ones.
 
     np.lexsort is much slower than a sort of plain numbers, so each row is packed into one number,
@@ -106,19 +113,19 @@ def _sort(keys: Sequence[Column]) -> tuple[Indices, NDArray[np.bool_]]:
     """
     size = len(keys[0])
     index_bits = size.bit_length()
-    order = None
+    order = is_first = None
     for packed in _packed_parts(keys, 64 - index_bits):
-        packed = packed if order is None else packed[order]
+        packed = packed if order is None else packed.take(order)
         packed <<= index_bits
         packed |= np.arange(size, dtype=np.uint64)
         if (packed[1:] < packed[:-1]).any():
             packed.sort()
-        is_first = _differs(packed >> index_bits) if order is None else None
+        is_first = _differs(packed >> index_bits) if marks_runs and order is None else None
         packed &= (1 << index_bits) - 1
-        order = packed.view(np.intp) if order is None else order[packed.view(np.intp)]
+        order = packed.view(np.intp) if order is None else order.take(packed.view(np.intp))
     assert order is not None
     if is_first is None:
-        is_first = np.logical_or.reduce([_differs(key[order]) for key in keys])
+        is_first = np.logical_or.reduce([_differs(key[order]) for key in keys if marks_runs])
     return order, is_first
 
 
@@ -126,16 +133,18 @@ def _packed_parts(keys: Sequence[Column], width: int) -> Iterator[Column]:
     """Packs the rows into columns of `width` bits, and yields the least significant first."""
     packed, used = np.zeros(len(keys[0]), np.uint64), 0
     for key in reversed(keys if len(packed) else ()):
-        rest = key.astype(np.uint64)
-        rest -= key.min().astype(np.uint64)
-        bits = int(rest.max()).bit_length()
+        least = key.min()
+        if not (bits := (int(key.max()) - int(least)).bit_length()):
+            continue
+        rest = np.subtract(key, least, dtype=np.uint64, casting="unsafe")
         while used + bits > width:
             yield packed | (rest & (1 << width - used) - 1) << used
             rest >>= width - used
-            packed, bits, used = np.zeros_like(packed), used + bits - width, 0
-        rest <<= used
-        packed |= rest
-        used += bits
+            packed, bits, used = np.zeros(len(rest), np.uint64), used + bits - width, 0
+        if used:
+            rest <<= used
+            rest |= packed
+        packed, used = rest, used + bits
         del rest
     yield packed
 
@@ -168,11 +177,10 @@ def numbered_after(known: list[Item], items: Sequence[Item]) -> tuple[list[Item]
     return known + added, numbers[firsts[len(known) :]]
 
 
-def sorted_ranks(items: Sequence[str] | Sequence[bytes] | Sequence[int]) -> Indices:
-    """Returns the index that each item would have after sorting."""
-    ranks = np.empty(len(items), np.intp)
-    order = sorted(range(len(items)), key=items.__getitem__)
-    ranks[np.fromiter(order, np.intp, len(items))] = np.arange(len(items))
+def ranks_in(order: Indices) -> Indices:
+    """Returns the position in `order` of each number from 0 to its length."""
+    ranks = np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order))
     return ranks
 
 
@@ -200,5 +208,6 @@ def expand(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
 
 def within(addresses: U64, firsts: U64, lasts: U64) -> tuple[Indices, Indices]:
     """Returns the start and the end of the slice of sorted `addresses` in each closed range."""
-    starts = np.searchsorted(addresses, firsts)
-    return starts, np.maximum(np.searchsorted(addresses, lasts, "right"), starts)
+    addresses = as_addresses(addresses)
+    starts = counts_below(addresses, firsts)
+    return starts, np.maximum(counts_below(addresses, lasts, or_equal=True), starts)

@@ -13,6 +13,7 @@ cdef extern from *:
     #endif
     """
     void advise_huge_pages(void* start, uint64_t size) noexcept nogil
+    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
 
 cdef enum:

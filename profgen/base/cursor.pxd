@@ -73,6 +73,13 @@ cdef inline uint64_t read_uint(Cursor* cursor, uint64_t size) except? 0x5EED5EED
 
 cdef inline uint64_t read_uleb(Cursor* cursor) except? 0x5EED5EED5EED nogil:
     """An unsigned LEB128 number. It may be padded with zeros, but must fit 64 bits."""
+    if cursor.position < cursor.end and cursor.data[cursor.position] < 0x80:
+        cursor.position += 1
+        return cursor.data[cursor.position - 1]
+    return read_long_uleb(cursor)
+
+
+cdef inline uint64_t read_long_uleb(Cursor* cursor) except? 0x5EED5EED5EED nogil:
     cdef uint64_t value = 0, shift = 0, byte = 0x80, start = cursor.position
     while byte & 0x80:
         if cursor.position == cursor.end:

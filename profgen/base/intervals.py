@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import U64, Addresses, Flags, Indices
+from profgen.base.arrays import U64, Addresses, Flags, Indices, as_addresses
+from profgen.base.searching import counts_below
 
 
 def interval_at(starts: Addresses, ends: Addresses, addresses: Addresses) -> Indices:
     """The interval with the greatest start up to each address if it covers that, else -1."""
-    found = np.searchsorted(starts, addresses, side="right") - 1
+    found = counts_below(as_addresses(starts), as_addresses(addresses), or_equal=True)
+    found -= 1
     if len(starts):
         found[addresses >= ends[found]] = -1
     return found

@@ -11,8 +11,7 @@ from libc.stdint cimport uint64_t
 
 import numpy as np
 
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
+from profgen.base.containers cimport prefetch
 
 cdef enum:
     AHEAD = 8  # how many items early memory is fetched

@@ -6,6 +6,9 @@ from libc.string cimport memcpy
 
 from profgen.base.containers cimport Vector, prefer_huge_pages, reserve
 
+cdef enum:
+    LONGEST_ULEB = 10
+
 
 cdef inline uint8_t* room(Vector output, uint64_t size) except NULL:
     """The next `size` bytes, for the caller to fill."""
@@ -28,16 +31,23 @@ cdef inline int put_uint(Vector output, uint64_t value, uint64_t size) except -1
 
 
 cdef inline int put_uleb(Vector output, uint64_t value) except -1:
+    cdef uint8_t* start = room(output, LONGEST_ULEB)
+    cdef uint64_t size = 0
     while value > 0x7F:
-        room(output, 1)[0] = value & 0x7F | 0x80
+        start[size] = value & 0x7F | 0x80
         value >>= 7
-    room(output, 1)[0] = value
+        size += 1
+    start[size] = value
+    output.size -= LONGEST_ULEB - 1 - size
     return 0
 
 
 cdef inline int put_decimal(Vector output, uint64_t value) except -1:
     cdef uint8_t digits[20]
     cdef int start = 20
+    if value < 10:
+        room(output, 1)[0] = ord("0") + value
+        return 0
     while value or start == 20:
         start -= 1
         digits[start] = ord("0") + value % 10

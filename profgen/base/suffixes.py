@@ -85,3 +85,10 @@ def canonical_name(name: str, suffixes: tuple[str, ...] = OPTIMIZER_SUFFIXES) ->
 def stem(name: str) -> str:
     """Without any suffix. Rust's legacy mangling has pairs of dots within a name."""
     return canonical_name(name) if ".." in name else name.partition(".")[0]
+
+
+def unique_stem(name: str) -> str:
+    """Without its suffixes, except the one that makes it unique."""
+    mark = name.find(UNIQUE_MARK)
+    end = name.find(".", mark + len(UNIQUE_MARK) if mark >= 0 else 0)
+    return name[:end] if end > 0 else name

@@ -83,6 +83,12 @@ class FlagParser(argparse.ArgumentParser):
         vars(parsed).update(switched)
         return parsed
 
+    def given(self, flags: argparse.Namespace, names: Iterable[str]) -> dict[str, bool]:
+        """Those of these flags, by name or by spelling, that do not have their default."""
+        actions = (self._action(flag_of(name.lstrip("-"))) for name in names)
+        changed = (each for each in actions if getattr(flags, each.dest) != each.default)
+        return {each.option_strings[0]: True for each in changed}
+
     def _action(self, flag: str) -> argparse.Action:
         name = flag.removeprefix("-").removeprefix("-")
         known = self._option_string_actions
@@ -139,14 +145,6 @@ def add_debug_info_flags(group: Any) -> None:
 
 def debug_info_options(flags: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(flags, name) for name in DEBUG_INFO_OPTIONS}
-
-
-def given_flags(flags: argparse.Namespace, names: Iterable[str]) -> dict[str, bool]:
-    """Those of the flags that were given, as they are spelled. Each defaults to None or False."""
-    values = {flag_of(name): getattr(flags, name) for name in names}
-    return {
-        flag: True for flag, value in values.items() if value is not None and value is not False
-    }
 
 
 def add_kind_flags(parser: FlagParser) -> None:

@@ -52,8 +52,16 @@ def run_parsed(parser: FlagParser, flags: argparse.Namespace) -> int:
     _check_output_is_not_read([*inputs, *chain(*carried.values())], output)
     profile = combine(inputs, options, carried, flags.to)
     if isinstance(profile, InstrumentationProfile):
+        unused = *merge_flags.SAMPLE_FLAGS, *merge_flags.PASS_OPTIONS
+        warn_of_unused("instrumentation profiles", parser.given(flags, unused))
         _write_instr(profile, output, flags)
+    elif flags.supplement_instr_with_sample:
+        raise ProfgenError(
+            "the inputs are sample profiles; give --supplement-instr-with-sample an "
+            "instrumentation profile as its input"
+        )
     else:
+        warn_of_unused("sample profiles", parser.given(flags, merge_flags.INSTR_FLAGS))
         _write_sample(profile, output, flags)
     return 0
 
@@ -73,7 +81,6 @@ def _check_output_is_not_read(inputs: list[Input], output: str) -> None:
 
 
 def _write_instr(profile: InstrumentationProfile, output: str, flags: argparse.Namespace) -> None:
-    warn_of_unused("instrumentation profiles", merge_flags.given_sample_flags(flags))
     version = flags.indexed_version
     if version is None and flags.write_prev_version:
         version = merge_flags.PREVIOUS_INDEXED_VERSION
@@ -89,12 +96,6 @@ def _write_instr(profile: InstrumentationProfile, output: str, flags: argparse.N
 def _write_sample(profile: Profile, output: str, flags: argparse.Namespace) -> None:
     from profgen.profile import model_of  # instrumentation profiles need not wait for it
 
-    if flags.supplement_instr_with_sample:
-        raise ProfgenError(
-            "the inputs are sample profiles; give --supplement-instr-with-sample an "
-            "instrumentation profile as its input"
-        )
-    warn_of_unused("sample profiles", merge_flags.given_instr_flags(flags))
     version = model_of(profile).gcov_version
     if not version:
         warn_of_unused("LLVM's profiles", {"--gcov-version": flags.gcov_version})

@@ -10,7 +10,7 @@ from profgen.base.inputs import FAILURE_MODES, read_lines
 from profgen.cli.correlation_flags import add_correlation_flags, correlation_of
 from profgen.cli.flags import FlagParser, add_kind_flags, add_option, fraction, whole_number
 from profgen.merging.options import ColdContexts, MergeOptions, NameFilter, Supplement, TraceLimits
-from profgen.options import Options, flag_of
+from profgen.options import Options
 
 DESCRIPTION = """\
 Adds up sample profiles, or instrumentation profiles (raw, indexed or text) and memory profiles.
@@ -133,20 +133,6 @@ def add_flags(parser: FlagParser, output_help: str) -> None:
         if option.name in PASS_OPTIONS:
             add_option(group, option)
     add_correlation_flags(parser)
-
-
-def given_instr_flags(flags: argparse.Namespace) -> dict[str, bool]:
-    return _given(INSTR_FLAGS, flags)
-
-
-def given_sample_flags(flags: argparse.Namespace) -> dict[str, bool]:
-    given = {flag_of(name): getattr(flags, name) != getattr(Options, name) for name in PASS_OPTIONS}
-    return _given(SAMPLE_FLAGS, flags) | given
-
-
-def _given(table: dict[str, _Settings], flags: argparse.Namespace) -> dict[str, bool]:
-    values = {flag_of(name): value for name, value in vars(flags).items()}
-    return {flag: values[flag] != settings["default"] for flag, settings in table.items()}
 
 
 def merge_options(flags: argparse.Namespace) -> MergeOptions:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Iterator
 
 from profgen.base.files import check_output
-from profgen.cli.flags import FlagParser, add_kind_flags, given_flags
+from profgen.cli.flags import FlagParser, add_kind_flags
 from profgen.cli.profdata import overlap as llvm_overlap
 from profgen.cli.scores import BELOW_THRESHOLD, add_score_flags, write_result
 from profgen.similarity.measure import Overlap
@@ -32,10 +32,10 @@ def run(arguments: list[str]) -> int:
     parser = _parser()
     flags = parser.parse(arguments)
     check_output(flags.output, keep=(flags.base, flags.test))
-    if llvm_flags := given_flags(flags, llvm_overlap.LLVM_FLAGS):
+    if llvm_flags := parser.given(flags, llvm_overlap.LLVM_FLAGS):
         if flags.json or flags.threshold or flags.topn != parser.get_default("topn"):
             parser.error(f"{next(iter(llvm_flags))} does not go with --json, --threshold or --topn")
-        return llvm_overlap.run_parsed(flags)
+        return llvm_overlap.run_parsed(parser, flags)
     result = overlap(flags.base, flags.test, flags.kind, flags.topn)
     write_result(flags, result, _lines(result))
     if result.similarity < flags.threshold:

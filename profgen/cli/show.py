@@ -22,7 +22,6 @@ from profgen.cli.flags import (
     FlagParser,
     add_debug_info_flags,
     debug_info_options,
-    given_flags,
     percentage,
     whole_number,
 )
@@ -71,7 +70,7 @@ def run(arguments: list[str]) -> int:
     flags = _parse(parser, arguments)
     inputs = flags.file, flags.base, flags.binary, flags.debug_binary, flags.dwp
     check_output(flags.output, keep=filter(None, inputs))
-    if llvm_flags := given_flags(flags, llvm_show.LLVM_FLAGS):
+    if llvm_flags := parser.given(flags, llvm_show.LLVM_FLAGS):
         return _run_as_llvm(parser, flags, next(iter(llvm_flags)))
     with open_input(flags.file) as stream:
         head = stream.read(HEAD_SIZE)

@@ -5,7 +5,7 @@ Addresses are the binary's own, so the counters of any hosts add up, in any orde
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from itertools import islice
@@ -108,14 +108,6 @@ class Stacks(NamedTuple):
     @property
     def is_saved(self) -> Flags:
         return np.fromiter(map(bool, self.keys), bool, len(self.keys))
-
-    def calls_to(self, context: int, known: Mapping[int, tuple[int, ...]] = {}) -> tuple[int, ...]:
-        """Outermost first. `known` has those of other contexts, which saves walking past them."""
-        calls = []
-        while context > EMPTY_CONTEXT and context not in known:
-            calls.append(self.calls.item(context))
-            context = self.parents.item(context)
-        return known.get(context, ()) + tuple(reversed(calls))
 
 
 class Quarters(NamedTuple):

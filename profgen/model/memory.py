@@ -217,8 +217,3 @@ def split_bytes(rows: Column, bounds: Indices) -> list[bytes]:
 def row_bytes(rows: Rows) -> list[bytes]:
     found: list[bytes] = np.ascontiguousarray(rows).view(f"V{rows.itemsize}").tolist()
     return found
-
-
-def distinct_rows(keys: Sequence[Column]) -> Indices:
-    """The indices of the rows that equal no earlier one, ascending."""
-    return np.sort(grouped(keys)[0])

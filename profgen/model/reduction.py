@@ -44,7 +44,11 @@ def reduce(draft: SampleProfile) -> Reduction:
 
 def tidied(draft: SampleProfile) -> SampleProfile:
     """A faster `reduced`, for a draft in which no node repeats or is dropped."""
-    return move_records(draft, np.arange(draft.nodes.size), draft.nodes.keys).profile
+    nodes, places = draft.nodes, np.arange(draft.nodes.size)
+    if nodes.has_record[ROOT] or not nodes.has_record[ROOT + 1 :].all():
+        return move_records(draft, places, nodes.keys).profile
+    places[ROOT] = NO_NODE
+    return _with_moved_rows(draft, places, np.zeros(nodes.size, bool))
 
 
 def move_records(draft: SampleProfile, places: Indices, keys: Keys) -> Reduction:
@@ -66,13 +70,8 @@ def move_records(draft: SampleProfile, places: Indices, keys: Keys) -> Reduction
     totals, overflowed = sums_at(places, old.totals, nodes.size)
     heads, in_heads = sums_at(places, old.heads, nodes.size)
     overflowed |= in_heads
-    profile = replace(
-        draft,
-        nodes=nodes._replace(totals=totals, heads=heads),
-        bodies=_moved_rows(draft.bodies, places, overflowed),
-        calls=_moved_rows(draft.calls, places, overflowed),
-        vtables=_moved_rows(draft.vtables, places, overflowed),
-    )
+    moved = replace(draft, nodes=nodes._replace(totals=totals, heads=heads))
+    profile = _with_moved_rows(moved, places, overflowed)
     return Reduction(profile, places, stale, overflowed)
 
 
@@ -104,5 +103,9 @@ def _used_nodes(keys: Keys, places: Indices) -> tuple[Nodes, Indices]:
     return Nodes.blank(*used), numbers[places]
 
 
-def _moved_rows(table: Counts, places: Indices, overflowed: Flags) -> Counts:
-    return type(table)(*reduce_rows(table, places, overflowed, highest=False))
+def _with_moved_rows(draft: SampleProfile, places: Indices, overflowed: Flags) -> SampleProfile:
+    def moved(table: Counts) -> Counts:
+        return type(table)(*reduce_rows(table, places, overflowed, highest=False))
+
+    bodies, calls, vtables = moved(draft.bodies), moved(draft.calls), moved(draft.vtables)
+    return replace(draft, bodies=bodies, calls=calls, vtables=vtables)

@@ -7,5 +7,5 @@ def reduce_rows(
     """The columns with each node moved to its place, and distinct rows in ascending order.
 
     Place -1 drops a row. Counts add up, and mark a place in `overflowed` if they saturate; with
-    `highest`, the highest stays instead.
+    `highest`, the highest stays instead. Columns that do not change may be the table's own.
     """

@@ -30,6 +30,17 @@ def reduce_rows(table, const Py_ssize_t[::1] places, uint8_t[::1] overflowed, *,
         return table
     if not length == locations.shape[0] == names.shape[0] == counts.shape[0]:
         raise ValueError("the columns differ in length")
+    for row in range(length):
+        place = nodes[row]
+        if not (0 <= place < min(places.shape[0], size) and places[place] == place):
+            break
+        if row and place <= nodes[row - 1]:
+            if place < nodes[row - 1] or locations[row] < locations[row - 1]:
+                break
+            if locations[row] == locations[row - 1] and not (has_names and names[row] > names[row - 1]):
+                break
+    else:  # no row moves, as with the bodies of most files
+        return list(map(np.ascontiguousarray, table))
     cdef Py_ssize_t[::1] stops = np.zeros(size + 1, np.intp)
     for row in range(length):
         if not 0 <= nodes[row] < places.shape[0] or not -1 <= places[nodes[row]] < size:

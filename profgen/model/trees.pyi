@@ -8,6 +8,9 @@ def subtree_sums(parents: Indices, values: Column) -> U64:
 def path_sums(parents: Indices, values: Column) -> Indices:
     """Each node's value plus those of all above it."""
 
+def elder_sums(parents: Indices, values: Indices, by_age: Indices) -> Indices:
+    """For each node, the sum of the values of the siblings that come before it in `by_age`."""
+
 def nearest_marked(parents: Indices, marks: Flags) -> Indices:
     """Each node itself if it is marked, or else its nearest marked ancestor, or else -1."""
 

@@ -28,6 +28,18 @@ def path_sums(const Py_ssize_t[:] parents, values):
     return result
 
 
+def elder_sums(const Py_ssize_t[:] parents, const Py_ssize_t[:] values, const Py_ssize_t[:] by_age):
+    result = np.zeros(parents.shape[0], np.intp)
+    cdef Py_ssize_t[::1] sums = result, of_children = np.zeros_like(result)
+    cdef Py_ssize_t index, node
+    for index in range(by_age.shape[0]):
+        node = by_age[index]
+        if parents[node] >= 0:
+            sums[node] = of_children[parents[node]]
+            of_children[parents[node]] += values[node]
+    return result
+
+
 def nearest_marked(const Py_ssize_t[:] parents, const uint8_t[:] marks):
     result = np.arange(parents.shape[0])
     cdef Py_ssize_t[::1] found = result

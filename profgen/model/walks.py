@@ -6,20 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import U64, Indices, starts_of
+from profgen.base.arrays import U64, Indices, ranks_in, starts_of
 from profgen.model.row_reduction import reduce_rows
 from profgen.model.sample import Targets
-from profgen.model.trees import path_sums, subtree_sums
+from profgen.model.trees import elder_sums, path_sums, subtree_sums
 
 
 def depths_of(parents: Indices) -> Indices:
     """0 for a node without a parent."""
     return path_sums(parents, parents >= 0)
-
-
-def youngest_first(size: int) -> U64:
-    """Ranks that reverse the order of siblings."""
-    return ~np.arange(size, dtype=np.uint64)
 
 
 class Children(NamedTuple):
@@ -47,11 +42,18 @@ class DepthFirst(NamedTuple):
     @classmethod
     def of(cls, parents: Indices, ranks: U64 | None = None, ties: Indices | int = 0) -> DepthFirst:
         """Siblings go as in Children."""
+        if ranks is None:
+            return cls._taking(parents, np.arange(len(parents)))
+        return cls._taking(parents, Children.of(parents, ranks, ties).nodes)
+
+    @classmethod
+    def youngest_first(cls, parents: Indices) -> DepthFirst:
+        return cls._taking(parents, np.arange(len(parents))[::-1])
+
+    @classmethod
+    def _taking(cls, parents: Indices, siblings: Indices) -> DepthFirst:
         sizes = subtree_sums(parents, np.ones(len(parents), bool)).view(np.intp)
-        children, starts = Children.of(parents, ranks, ties)
-        before = np.append(0, np.cumsum(sizes[children]))
-        steps = np.zeros(len(parents), np.intp)  # from the parent: past it and the elder siblings
-        steps[children] = 1 + before[:-1] - before[starts[parents[children]]]
-        positions, order = path_sums(parents, steps), np.empty(len(parents), np.intp)
-        order[positions] = np.arange(len(parents))
-        return cls(order, positions, sizes)
+        steps = elder_sums(parents, sizes, siblings)  # from the parent, past the elder siblings
+        steps += parents >= 0
+        positions = path_sums(parents, steps)
+        return cls(ranks_in(positions), positions, sizes)

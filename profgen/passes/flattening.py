@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from profgen.base.arrays import Indices, join_rows, ordered, sorted_ranks
+from profgen.base.arrays import Indices, join_rows, ordered
+from profgen.base.names import name_ranks
 from profgen.model.drafts import at_top_level, with_nodes
 from profgen.model.reduction import reduce, reduced
 from profgen.model.sample import Bodies, SampleProfile, Targets
-from profgen.model.walks import DepthFirst, youngest_first
+from profgen.model.walks import DepthFirst
 from profgen.passes.entries import entry_estimates
 from profgen.passes.inlined_calls import exchange_totals
 
@@ -31,7 +32,7 @@ def _with_calls_of_inlined(profile: SampleProfile) -> SampleProfile:
     """A draft in which each caller has a call, in place of an inlined record's total."""
     nodes = profile.nodes
     inlined = np.flatnonzero(nodes.inlined)
-    ranks = sorted_ranks(profile.names)[nodes.names[inlined]]
+    ranks = name_ranks(profile.names)[nodes.names[inlined]]
     inlined = inlined[ordered([nodes.sites[inlined], ranks])]
     callers, sites = nodes.parents[inlined], nodes.sites[inlined]
     entries = entry_estimates(profile)[inlined]
@@ -47,7 +48,8 @@ def _with_calls_of_inlined(profile: SampleProfile) -> SampleProfile:
 def _keep_metadata(profile: SampleProfile, flat: SampleProfile, places: Indices) -> None:
     """A function takes its first checksum, and the attributes of its first record with samples."""
     nodes = profile.nodes
-    walk = DepthFirst.of(nodes.parents, youngest_first(nodes.size) * nodes.inlined).order[1:]
+    youngest_first = ~np.arange(nodes.size, dtype=np.uint64)
+    walk = DepthFirst.of(nodes.parents, youngest_first * nodes.inlined).order[1:]
     flat.nodes.attributes[places[walk]] = nodes.attributes[walk]
     for column, has_it in (("checksums", nodes.checksums), ("attributes", nodes.totals)):
         sources = walk[has_it[walk] > 0][::-1]  # of several assignments, the last one stays

@@ -34,8 +34,9 @@ LONGEST_CHAIN = 3  # a veneer may lead to a landing pad, and that to a jump tabl
 
 # A retpoline that GCC has inlined: a call past a trap, then `mov %reg,(%rsp)` or
 # `lea 8(%rsp),%rsp`, and `ret`. If it stands for a call, a call to its start follows.
+RETPOLINE_START = b"\xe8\x07\0\0\0\xf3\x90\x0f\xae\xe8\xeb\xf9"
 INLINED_RETPOLINE = re.compile(
-    rb"\xe8\x07\0\0\0\xf3\x90\x0f\xae\xe8\xeb\xf9(?:[\x48\x4c]\x89.\x24|(\x48\x8d\x64\x24\x08))"
+    RETPOLINE_START + rb"(?:[\x48\x4c]\x89.\x24|(\x48\x8d\x64\x24\x08))"
     rb"(\xc3)\xcc?(\xe8[\xe9\xea]\xff\xff\xff)?",
     re.DOTALL,
 )

@@ -16,7 +16,7 @@ cdef enum:
     IDLE_PREFIX = 0x3E  # the data segment, which 64-bit code ignores
 
 
-cdef inline bint stands_alone(const uint8_t* code) noexcept:
+cdef inline bint stands_alone(const uint8_t* code) noexcept nogil:
     """LLVM reads `lock`, `wait`, `xacquire` and `xrelease` as instructions of their own."""
     if code[0] in (0xF0, 0x9B):
         return True
@@ -27,7 +27,7 @@ cdef inline bint stands_alone(const uint8_t* code) noexcept:
     return code[0] == 0xF3 and code[1] in (0x88, 0x89, 0xC6, 0xC7)  # mov to memory
 
 
-cdef inline int prefix_size(const uint8_t* code) noexcept:
+cdef inline int prefix_size(const uint8_t* code) noexcept nogil:
     cdef int size = 0
     while size < MAX_SIZE and (
         0x40 <= code[size] <= 0x4F
@@ -37,7 +37,7 @@ cdef inline int prefix_size(const uint8_t* code) noexcept:
     return size
 
 
-cdef inline int operand_size(const uint8_t* code) noexcept:
+cdef inline int operand_size(const uint8_t* code) noexcept nogil:
     """Of a ModRM byte with its SIB byte and displacement."""
     cdef int mode = code[0] >> 6, base = code[0] & 7, size = 1
     if mode == 3:
@@ -50,7 +50,7 @@ cdef inline int operand_size(const uint8_t* code) noexcept:
     return size + 4 if mode == 2 or base == 5 else size
 
 
-cdef inline int immediate_size(int table, const uint8_t* opcode, bint is_16_bit) noexcept:
+cdef inline int immediate_size(int table, const uint8_t* opcode, bint is_16_bit) noexcept nogil:
     """In the opcode maps that VEX and EVEX select."""
     cdef bint is_test = (opcode[1] >> 3 & 7) < 2
     if table == 1:
@@ -64,7 +64,7 @@ cdef inline int immediate_size(int table, const uint8_t* opcode, bint is_16_bit)
     return 4 if table == 7 else table == 3
 
 
-cdef inline int extension_size(const uint8_t* code) noexcept:
+cdef inline int extension_size(const uint8_t* code) noexcept nogil:
     """Of an instruction (after its prefixes) in a space that extensions are added to, or 0.
 
     Within those spaces the size follows from the encoding, and nothing branches.
@@ -91,7 +91,7 @@ cdef inline int extension_size(const uint8_t* code) noexcept:
     return size + 1 + operand_size(code + size + 1) + immediate_size(table, code + size, is_16_bit)
 
 
-cdef inline uint64_t shape_of(const uint8_t* code) noexcept:
+cdef inline uint64_t shape_of(const uint8_t* code) noexcept nogil:
     """All that decides an instruction's size and kind, or 0 if that does not fit a number.
 
     That is its prefixes, its opcode, the next byte (which may be ModRM), and whether a SIB byte
@@ -113,12 +113,12 @@ cdef inline uint64_t shape_of(const uint8_t* code) noexcept:
     return shape
 
 
-cdef inline bint misleads_capstone(const uint8_t* code) noexcept:
+cdef inline bint misleads_capstone(const uint8_t* code) noexcept nogil:
     """It gets the size wrong for some EVEX instructions, and for `ud1`, which sanitizers emit."""
     return code[0] == EVEX or (code[0] == ESCAPE and code[1] == 0xB9)
 
 
-cdef inline void mute_prefixes(uint8_t* code, int prefixes) noexcept:
+cdef inline void mute_prefixes(uint8_t* code, int prefixes) noexcept nogil:
     """Makes idle the prefixes that capstone refuses where LLVM ignores them. The size stays."""
     cdef int index
     for index in range(prefixes):
@@ -128,7 +128,7 @@ cdef inline void mute_prefixes(uint8_t* code, int prefixes) noexcept:
             code[index] = IDLE_PREFIX
 
 
-cdef inline void demote_rex2(uint8_t* code) noexcept:
+cdef inline void demote_rex2(uint8_t* code) noexcept nogil:
     """Rewrites APX's REX2 prefix in place, as a REX prefix of the same size and meaning.
 
     Only register numbers change.

@@ -2,15 +2,12 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from profgen.base.containers cimport Vector, append
+from profgen.base.containers cimport Vector, append, prefetch
 from profgen.base.cursor cimport Cursor, remaining
 from symbolizer.dwarf.abbreviations cimport *
 from symbolizer.dwarf.forms cimport FORM_REF1, FORM_REF_ADDR, FORM_REF_UDATA, Value
 from symbolizer.dwarf.ranges cimport Addressing, read_ranges
 from symbolizer.dwarf.units cimport UnitReader, addressing_for_one_pass
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address) nogil
 
 cdef enum:
     PREFETCH_DISTANCE = 1024

@@ -3,8 +3,16 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from profgen.base.arrays import Addresses, as_addresses, groups
-from profgen.base.intervals import interval_at
+from profgen.base.arrays import (
+    Addresses,
+    as_addresses,
+    expand,
+    groups,
+    join_rows,
+    take_rows,
+    within,
+)
+from profgen.base.intervals import interval_at, union
 from profgen.base.suffixes import stem
 from symbolizer.binary import Binary
 from symbolizer.code.code_map import CodeMap, Instructions
@@ -77,18 +85,20 @@ class CopiedCode(CodeMap):
     """A map with one more stretch for each copy, whose branches keep their targets."""
 
     def __init__(self, code: CodeMap, copies: Copies) -> None:
-        super().__init__(code.machine, code.sections, code.thunks)
+        vars(self).update(vars(code))
         self._code, self._copies = code, copies
         starts, ends = code.bounds
         self.bounds = np.append(starts, copies.starts), np.append(ends, copies.ends)
+        shifts = copies.starts - copies.sources
+        found = code.instructions(copies.sources, copies.ends - shifts)
+        owners, chosen = expand(*within(found.addresses, copies.sources, copies.ends - shifts - 1))
+        self._copied = take_rows(found, chosen)
+        np.add(self._copied.addresses, shifts[owners], self._copied.addresses)
 
-    def _decode(self, index: int) -> Instructions:
-        copy = index - len(self._code.bounds[0])
-        if copy < 0:
-            return self._code.stretch(index)
-        start, end, source = (column[copy] for column in self._copies)
-        found = self._code.instructions([source], [source + (end - start)])
-        return found._replace(addresses=found.addresses + (start - source))
+    def instructions(self, starts: ArrayLike, ends: ArrayLike) -> Instructions:
+        starts, ends = union(as_addresses(starts), as_addresses(ends))
+        _, chosen = expand(*within(self._copied.addresses, starts, ends - 1))
+        return join_rows(self._code.instructions(starts, ends), take_rows(self._copied, chosen))
 
     def direct_targets(self, addresses: ArrayLike) -> Addresses:
         return self._code.direct_targets(self._copies.originals(as_addresses(addresses)))

@@ -18,7 +18,7 @@ from profgen.trace.parsing.sink import Recording
 from profgen.trace.sinks.census import take_census
 from profgen.trace.sinks.mismatch import check_recording
 from symbolizer.binary import Binary
-from tests.samples import CHAIN, DEMO, PID, Exec, Fork, Sample, maps_and_samples, moved
+from tests.samples import CHAIN, DEMO, PID, Exec, Fork, Sample, calls_to, maps_and_samples, moved
 
 
 @cache
@@ -52,7 +52,7 @@ def scanned(data, options, threads):
     for event, counters in findings.by_event.items():
         assert (counters.ranges.firsts <= counters.ranges.seconds).all()
         tables = [
-            {(counters.contexts.calls_to(c), *row) for c, *row in rows(t)} for t in counters.tables
+            {(calls_to(counters.contexts, c), *row) for c, *row in rows(t)} for t in counters.tables
         ]
         found[event] = tables, counters.tally
     return found

@@ -1,7 +1,13 @@
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from profgen.counting.contexts.recursion import shorten
+from profgen.counting.contexts.recursion import shortened_stacks
+
+
+def shorten(callers, max_period, max_depth):
+    parents, calls = np.array([0, *range(len(callers))]), np.array([0, *callers], np.uint64)
+    return next(shortened_stacks(parents, calls, [len(callers)], max_period, max_depth))
 
 
 def by_definition(text, max_period):

@@ -1,12 +1,14 @@
 import pickle
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from profgen.base.arrays import rows
 from symbolizer.code.code_map import CodeMap, CodeSection
 from symbolizer.code.disassembler import sweeper
 from symbolizer.code.kinds import Kind
@@ -92,6 +94,24 @@ def test_pickled_map_is_small_and_complete():
     np.testing.assert_array_equal(pickle.loads(before).instructions(*code.bounds), expected)
 
 
+@given(st.lists(st.tuples(st.integers(0, 70), st.integers(0, 70)), max_size=6))
+def test_ranges_give_each_of_their_instructions_once(spans):
+    code = code_map(b"\x31\xc0" * 32, labels=[0, 2, 4, 20, 62])
+    starts, ends = BASE + np.array(spans, np.uint64).reshape(-1, 2).T
+    inside = [at for at in range(0, 64, 2) if any(start <= at < end for start, end in spans)]
+    assert (code.instructions(starts, ends).addresses - BASE).tolist() == inside
+
+
+def test_threads_share_a_map_and_a_sweeper():
+    data, labels = random.Random(1).randbytes(1 << 17), range(0, 1 << 17, 64)
+    alone, *shared = (code_map(data, labels=labels) for _ in range(3))
+    expected = alone.instructions(*alone.bounds)
+    with ThreadPoolExecutor(4) as pool:
+        for found in pool.map(lambda code: code.instructions(*code.bounds), shared * 2):
+            np.testing.assert_array_equal(found, expected)
+    assert [code.undecodable_bytes for code in shared] == [alone.undecodable_bytes] * 2
+
+
 def test_remembered_shapes_do_not_depend_on_order():
     rng = random.Random(1)
     heads = [b"", b"\x0f", b"\x66\x0f", b"\x0f\x38", b"\x66\x0f\x3a", b"\xc5\xf9", b"\xc4\xe3\x79"]
@@ -103,8 +123,12 @@ def test_remembered_shapes_do_not_depend_on_order():
     ]
 
     def decode(order):
-        sweep = sweeper.__wrapped__("x86_64").sweep  # a new one, which remembers nothing
-        return [[column.tolist() for column in sweep(slot, 0, 0, 1)[:3]] for slot in order]
+        sweeper.cache_clear()  # a new one remembers nothing
+        starts = BASE + 32 * np.arange(len(order), dtype=np.uint64)
+        code = code_map(b"".join(slot.ljust(32, b"\x90") for slot in order), labels=starts - BASE)
+        found = code.instructions(starts, starts + 1)
+        firsts = dict(rows([found.addresses, found.sizes * np.uint16(256) + found.kinds]))
+        return list(map(firsts.get, starts.tolist()))
 
     assert decode(slots) == decode(slots[::-1])[::-1]
 

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from profgen.base.arrays import sorted_ranks
 from profgen.base.errors import DamagedFile
 from profgen.base.names import guid, guids_of, name_bytes, name_ranks
 from symbolizer.binary import Binary
@@ -81,7 +80,7 @@ def test_names_need_not_be_utf_8(spellings):
     assert list(map(name_bytes, names)) == spellings
     digests = [hashlib.md5(name).digest()[:8] for name in spellings]
     assert guids_of(names).tobytes() == b"".join(digests)
-    assert name_ranks(names).tolist() == sorted_ranks(spellings).tolist()
+    assert [spellings[at] for at in name_ranks(names).argsort()] == sorted(spellings)
 
 
 def test_huge_counts_allocate_nothing():

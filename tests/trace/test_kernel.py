@@ -9,7 +9,7 @@ from profgen.base.arrays import rows
 from profgen.trace.inputs.job import Job
 from profgen.trace.reading import read
 from tests.perf_data import build_id_records, perf_data
-from tests.samples import Map, Sample, generate_from, maps_and_samples, script
+from tests.samples import Map, Sample, calls_to, generate_from, maps_and_samples, script
 from tests.support import run, tool
 
 START, SLIDE, BUILD_ID = 0xFFFFFFFF81000000, 0x1E200000, "12" * 20
@@ -91,7 +91,7 @@ def test_patched_returns_unwind_the_stack(tmp_path, kernel):
     in_dispatch = Sample(samples[0].branches[2:], (at["after"] + SLIDE, at["again"] + SLIDE))
     counters = counted(tmp_path, path, [mapping, in_dispatch])
     assert {
-        first: counters.contexts.calls_to(context) for context, first, _, _ in rows(counters.ranges)
+        first: calls_to(counters.contexts, context) for context, first, *_ in rows(counters.ranges)
     } == {
         at["work"]: (at["calls"], at["indirect"]),
         at["hook"]: (at["calls"],),

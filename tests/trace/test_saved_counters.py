@@ -9,7 +9,7 @@ from profgen.cli.main import main
 from profgen.model.counters import EMPTY_CONTEXT, Counters, CounterSum, Pairs, Stacks
 from profgen.model.location import NO_LOCATION, location_of
 from profgen.trace.saved.text import CountersParser, format_counters, key_text
-from tests.samples import CHAIN, DEMO, expected, text_of
+from tests.samples import CHAIN, DEMO, calls_to, expected, text_of
 from tests.support import TESTDATA
 
 addresses = st.integers(0, 2**64 - 1)
@@ -27,7 +27,7 @@ def pairs(found):
 
 def by_key(counters, table):
     stacks = counters.contexts
-    keys = [stacks.keys[c] or stacks.calls_to(c) for c in table.contexts.tolist()]
+    keys = [stacks.keys[c] or calls_to(stacks, c) for c in table.contexts.tolist()]
     return {(key, a, b): n for key, (a, b, n) in zip(keys, rows(table[1:]), strict=True)}
 
 

@@ -23,17 +23,13 @@ def encode_binary(profile: SampleProfile) -> bytes:
             raise ProfgenError(f"the binary format cannot hold {what}; use extbinary")
     order = FileOrder(profile, vtables=False)
     functions, _ = encode_functions(order, vtables=False)
-    names = uleb(len(order.names)), terminated(order.names)
+    names = uleb(order.name_count), order.name_table
     return b"".join([BINARY_MAGIC, uleb(VERSION), encode_summary(profile), *names, functions])
 
 
 def uleb(number: int) -> bytes:
     """Unsigned LEB128."""
     return ulebs([number])
-
-
-def terminated(names: list[bytes]) -> bytes:
-    return b"\0".join([*names, b""])
 
 
 def encode_summary(profile: SampleProfile) -> bytes:

@@ -13,21 +13,21 @@ from profgen.base.suffixes import UNIQUE_MARK
 from profgen.model import sample_format as layout
 from profgen.model.sample import SampleProfile
 from profgen.model.sample_format import SECTION_ENTRY, U64, Section
-from writers.sample.binary import encode_summary, terminated, uleb
+from writers.sample.binary import encode_summary, uleb
 from writers.sample.binary_records import (
     encode_contexts,
     encode_functions,
     encode_metadata,
     ulebs,
 )
-from writers.sample.order import FileOrder, sorted_names
+from writers.sample.order import FileOrder, sorted_names, terminated
 
 # For each entry of the table, the place of its section in the file. Readers follow the table, and
 # need the offsets before the profiles that they point into.
 _TABLE_ORDER = (0, 1, 2, 5, 3, 4, 6)
 _SPLIT_TABLE_ORDER = (0, 1, 3, 2, 5, 4, 6, 7)
 
-_Section = tuple[Section, int, bytes]  # type, flags and data
+_Section = tuple[Section, int, list[bytes]]  # type, flags, and the data in parts
 
 
 def encode_extbinary(
@@ -39,10 +39,10 @@ def encode_extbinary(
             "add --convert-sample-profile-layout=nest"
         )
     order = FileOrder(profile, vtables=vtables)
-    symbols = Section.SYMBOLS, 0, terminated(sorted_names(list(set(profile.symbols))))
+    symbols = Section.SYMBOLS, 0, [terminated(sorted_names(list(set(profile.symbols))))]
     sections = [
-        (Section.SUMMARY, _summary_flags(profile, vtables), encode_summary(profile)),
-        (Section.NAMES, *_names(order.names, use_md5, profile)),
+        (Section.SUMMARY, _summary_flags(profile, vtables), [encode_summary(profile)]),
+        (Section.NAMES, *_names(order, use_md5, profile)),
     ]
     if split_layout:
         inlines = order.inlinee_counts > 0
@@ -51,7 +51,7 @@ def encode_extbinary(
     else:
         contexts = encode_contexts(order) if profile.flat_contexts else uleb(0)
         functions, offsets = _functions(order, vtables)
-        sections += [(Section.CONTEXTS, 0, contexts), functions, symbols, offsets]
+        sections += [(Section.CONTEXTS, 0, [contexts]), functions, symbols, offsets]
     sections.append((Section.METADATA, *_metadata(profile, order)))
     return _assemble(sections, _SPLIT_TABLE_ORDER if split_layout else _TABLE_ORDER, compress)
 
@@ -60,14 +60,15 @@ def _assemble(sections: list[_Section], table_order: tuple[int, ...], compress: 
     header = EXTBINARY_MAGIC + uleb(layout.VERSION) + U64.pack(len(sections))
     offset = len(header) + len(sections) * SECTION_ENTRY.size
     entries, contents = [], []
-    for section, flags, data in sections:
-        if compress and data:
+    for section, flags, parts in sections:
+        if compress and (data := b"".join(parts)):
             packed = zlib.compress(data, 9)
-            data = uleb(len(data)) + uleb(len(packed)) + packed
+            parts = [uleb(len(data)), uleb(len(packed)), packed]
         flags |= layout.COMPRESSED * compress
-        entries.append(SECTION_ENTRY.pack(section, flags, offset, len(data)))
-        contents.append(data)
-        offset += len(data)
+        size = sum(map(len, parts))
+        entries.append(SECTION_ENTRY.pack(section, flags, offset, size))
+        contents += parts
+        offset += size
     return b"".join([header, *(entries[place] for place in table_order), *contents])
 
 
@@ -81,14 +82,15 @@ def _summary_flags(profile: SampleProfile, vtables: bool) -> int:
     )
 
 
-def _names(names: list[bytes], use_md5: bool, profile: SampleProfile) -> tuple[int, bytes]:
-    table = terminated(names)
+def _names(order: FileOrder, use_md5: bool, profile: SampleProfile) -> tuple[int, list[bytes]]:
+    table = order.name_table
     # Without this flag, clang cuts the suffix off before it looks a function up, by hash or not.
     flags = layout.NAMES_UNIQUE_SUFFIX * (profile.md5_unique or UNIQUE_MARK.encode() in table)
     if use_md5 or profile.md5_names:
-        table = b"".join(map(U64.pack, map(int if profile.md5_names else guid_of_bytes, names)))
+        hashes = map(int if profile.md5_names else guid_of_bytes, order.names)
+        table = b"".join(map(U64.pack, hashes))
         flags |= layout.NAMES_MD5 | layout.NAMES_FIXED_LENGTH
-    return flags, uleb(len(names)) + table
+    return flags, [uleb(order.name_count), table]
 
 
 def _functions(order: FileOrder, vtables: bool, flags: int = 0) -> tuple[_Section, _Section]:
@@ -97,11 +99,11 @@ def _functions(order: FileOrder, vtables: bool, flags: int = 0) -> tuple[_Sectio
     tops = order.contexts if order.flat_contexts else order.tops
     table = ulebs(chain([len(tops)], *rows([order.keys[tops], offsets[tops]])))
     table_flags = flags | layout.OFFSETS_ORDERED * order.flat_contexts
-    return (Section.PROFILES, flags, records), (Section.OFFSETS, table_flags, table)
+    return (Section.PROFILES, flags, [records]), (Section.OFFSETS, table_flags, [table])
 
 
-def _metadata(profile: SampleProfile, order: FileOrder) -> tuple[int, bytes]:
+def _metadata(profile: SampleProfile, order: FileOrder) -> tuple[int, list[bytes]]:
     checksums, attributes = profile.probe_based, profile.flat_contexts or profile.preinlined
     flags = layout.METADATA_CHECKSUMS * checksums | layout.METADATA_ATTRIBUTES * attributes
     data = encode_metadata(order, checksums=checksums, attributes=attributes) if flags else b""
-    return flags, data
+    return flags, [data]

@@ -6,9 +6,10 @@ from copy import copy
 
 import numpy as np
 
-from profgen.base.arrays import Flags, Indices, expand, ordered, sorted_ranks, starts_of, take_rows
+from profgen.base.arrays import Flags, Indices, expand, ordered, starts_of, take_rows
 from profgen.base.errors import ProfgenError
-from profgen.base.names import decode_name, name_bytes, name_ranks
+from profgen.base.name_lists import NameList
+from profgen.base.names import decode_name, name_bytes
 from profgen.base.numbering import taken
 from profgen.model.drafts import renamed
 from profgen.model.location import MAX_OFFSET, location_text, offsets_of, sort_keys
@@ -22,8 +23,8 @@ class FileOrder:
     def __init__(self, profile: SampleProfile, *, vtables: bool, by_name: bool = False) -> None:
         """The hottest top-level record and call target come first, unless `by_name`."""
         _check_keys(profile)
-        self.names, numbers = _name_table(profile, vtables)
-        """The names in use, sorted. The columns below index these."""
+        self.name_table, self.name_count, numbers = _name_table(profile, vtables)
+        """The names in use, sorted, each followed by a NUL. The columns below index these."""
         profile = renamed(profile, profile.names, numbers)
         self.nodes = nodes = profile.nodes
         self.flat_contexts = profile.flat_contexts
@@ -53,6 +54,10 @@ class FileOrder:
         self.vtables = take_rows(types, ordered([types.nodes, types.locations, types.names]))
         self.body_starts = starts_of(self.bodies.nodes, nodes.size)
 
+    @property
+    def names(self) -> list[bytes]:
+        return self.name_table.split(b"\0")[:-1]
+
     def only(self, is_kept: Flags) -> FileOrder:
         """The order of these top-level records alone. Names keep their numbers."""
         part = copy(self)
@@ -61,31 +66,36 @@ class FileOrder:
         return part
 
 
+def terminated(names: list[bytes]) -> bytes:
+    return b"\0".join([*names, b""])
+
+
 def sorted_names(names: list[str]) -> list[bytes]:
     """As a file has them."""
     return _checked(sorted(map(name_bytes, names)))
 
 
-def _name_table(profile: SampleProfile, vtables: bool) -> tuple[list[bytes], Indices]:
-    """The names in use, sorted, and the rank of each of the profile's names among them."""
+def _name_table(profile: SampleProfile, vtables: bool) -> tuple[bytes, int, Indices]:
+    """The names in use, their number, and the rank of each of the profile's names among them."""
     is_used = np.zeros(len(profile.names), bool)
     is_used[profile.nodes.names[ROOT + 1 :]] = is_used[profile.calls.names] = True
     is_used[profile.vtables.names] |= vtables
     used = np.flatnonzero(is_used)
-    names = taken(profile.names, used)
+    names = NameList(profile.names, used, name_bytes)
+    order = _hash_order(taken(profile.names, used)) if profile.md5_names else names.order()
     ranks = np.zeros(len(profile.names), np.intp)
-    ranks[used] = _hash_ranks(names) if profile.md5_names else name_ranks(names)
-    order = np.empty_like(used)
-    order[ranks[used]] = np.arange(len(used))
-    return _checked(list(map(name_bytes, taken(names, order)))), ranks
+    ranks[used[order]] = np.arange(len(used))
+    if (table := names.terminated(order)) is None:
+        table = terminated(sorted_names(taken(profile.names, used)))  # which names the culprit
+    return table, len(used), ranks
 
 
-def _hash_ranks(names: list[str]) -> Indices:
+def _hash_order(names: list[str]) -> Indices:
     """LLVM compares hashes by their value."""
     for name in names:
         if not is_guid_text(name):
             raise ProfgenError(f"the name {name!r} stands among MD5 names; hash it as well")
-    return sorted_ranks(list(map(int, names)))
+    return ordered([np.fromiter(map(int, names), np.uint64, len(names))])
 
 
 def _checked(names: list[bytes]) -> list[bytes]:

@@ -13,9 +13,9 @@ from writers.sample.order import FileOrder
 from writers.sample.text_records import encode_records
 
 MAX_DEPTH = 10_000  # indentation makes the size grow with the square of the depth
-NAMES_AT_ONCE = 64
+BYTES_AT_ONCE = 1 << 13
 
-_PLAIN_BYTES = f"{string.ascii_letters}{string.digits}_.$".encode()
+_PLAIN_BYTES = f"{string.ascii_letters}{string.digits}_.$\0".encode()
 # Names that would be read back as something else: as a comment, a context, a count or two names.
 _AMBIGUOUS = re.compile(rb"^[ \t#\[]|^\xef\xbb\xbf|[\r\n]|:[0-9]+ |^vtables | $")
 _AMBIGUOUS_IN_CONTEXT = re.compile(rb"(^| )@( |$)|:[0-9.]+$")
@@ -24,7 +24,7 @@ _RECORD_START = re.compile(rb"^(?=[^ ])", re.MULTILINE)
 
 def encode_text(profile: SampleProfile, *, split_layout: bool = False) -> bytes:
     order = FileOrder(profile, vtables=True)
-    for name in _unusual(order.names):
+    for name in _unusual(order.name_table):
         if (
             _AMBIGUOUS.search(name)
             or (name[:1].isdigit() and not profile.md5_names)
@@ -44,9 +44,11 @@ def encode_text(profile: SampleProfile, *, split_layout: bool = False) -> bytes:
     return b"".join(record if inlinees else record + b" !Flat\n" for record, inlinees in records)
 
 
-def _unusual(names: list[bytes]) -> Iterator[bytes]:
-    """Those of the sorted names that are no plain identifiers, and some around them."""
-    for start in range(0, len(names), NAMES_AT_ONCE):
-        batch = names[start : start + NAMES_AT_ONCE]
-        if batch[0] < b"A" or b"".join(batch).translate(None, _PLAIN_BYTES):
-            yield from batch
+def _unusual(table: bytes) -> Iterator[bytes]:
+    """Those names of a FileOrder's table that are no plain identifiers, and some around them."""
+    start = 0
+    while start < len(table):
+        batch = table[start : table.find(0, start + BYTES_AT_ONCE) + 1 or None]
+        if batch < b"A" or batch.translate(None, _PLAIN_BYTES):
+            yield from batch.split(b"\0")[:-1]
+        start += len(batch)

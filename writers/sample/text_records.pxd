@@ -5,7 +5,8 @@ from writers.sample.records cimport RecordWriter, Span
 
 
 cdef class TextWriter(RecordWriter):
-    cdef list spellings
+    cdef bytes spellings
+    cdef Py_ssize_t[::1] spelling_starts
     cdef bint has_checksums
     cdef Vector path
 
@@ -19,4 +20,5 @@ cdef class TextWriter(RecordWriter):
     cdef int put_label(self, Py_ssize_t indent, uint64_t location) except -1
     cdef int put_location(self, uint64_t location) except -1
     cdef int put_named(self, Py_ssize_t name, uint64_t count) except -1
+    cdef int put_spelling(self, Py_ssize_t name) except -1
     cdef int put_count(self, uint64_t count) except -1

@@ -4,21 +4,31 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
+import numpy as np
+
 from profgen.base.containers cimport Vector
+from profgen.base.cursor cimport Cursor, cursor_over, skip_string
 from profgen.base.output cimport put, put_bytes, put_decimal, room
 from writers.sample.records cimport RecordWriter, Span
 
 
 def encode_records(order, *, bint checksums):
-    cdef TextWriter writer = TextWriter(order, order.names)
+    cdef TextWriter writer = TextWriter(order, order.name_table)
     writer.has_checksums = checksums
     return writer.walk()
 
 
 cdef class TextWriter(RecordWriter):
-    def __init__(self, order, list spellings):
+    def __init__(self, order, bytes spellings not None):
+        """`spellings` has one for each of the order's names, each followed by a NUL."""
         super().__init__(order)
         self.spellings, self.path = spellings, Vector(sizeof(Py_ssize_t))
+        self.spelling_starts = np.zeros(order.name_count + 1, np.intp)
+        cdef Cursor table = cursor_over(spellings)
+        cdef Py_ssize_t name
+        for name in range(order.name_count):
+            skip_string(&table)
+            self.spelling_starts[name + 1] = table.position
 
     cdef int enter(self, Py_ssize_t node) except -1:
         cdef Py_ssize_t row, depth = self.depths[node]
@@ -66,11 +76,11 @@ cdef class TextWriter(RecordWriter):
         cdef Py_ssize_t* nodes = self.path_to(node, self.path)
         cdef Py_ssize_t frame
         for frame in reversed(range(1, <Py_ssize_t>self.path.size)):
-            put_bytes(self.output, self.spellings[self.names[nodes[frame]]])
+            self.put_spelling(self.names[nodes[frame]])
             put(self.output, b":", 1)
             self.put_location(self.sites[nodes[frame - 1]])
             put(self.output, b" @ ", 3)
-        return put_bytes(self.output, self.spellings[self.names[node]])
+        return self.put_spelling(self.names[node])
 
     cdef int put_calls(self, Span calls) except -1:
         cdef Py_ssize_t call
@@ -113,8 +123,12 @@ cdef class TextWriter(RecordWriter):
         return 0
 
     cdef int put_named(self, Py_ssize_t name, uint64_t count) except -1:
-        put_bytes(self.output, self.spellings[name])
+        self.put_spelling(name)
         return self.put_count(count)
+
+    cdef int put_spelling(self, Py_ssize_t name) except -1:
+        cdef Py_ssize_t start = self.spelling_starts[name], stop = self.spelling_starts[name + 1] - 1
+        return put(self.output, <const char*>self.spellings + start, stop - start)
 
     cdef int put_count(self, uint64_t count) except -1:
         put(self.output, b":", 1)

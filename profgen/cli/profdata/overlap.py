@@ -8,7 +8,7 @@ from __future__ import annotations
 import argparse
 
 from profgen.base.files import check_output
-from profgen.cli.flags import FlagParser, add_kind_flags, given_flags, whole_number
+from profgen.cli.flags import FlagParser, add_kind_flags, whole_number
 from profgen.cli.printing import add_output_flag, write_verbatim
 from profgen.cli.profdata.flags import subcommand_parser
 from profgen.merging.options import warn_of_unused
@@ -28,7 +28,7 @@ def run(arguments: list[str]) -> int:
     add_llvm_flags(parser, "functions to list, and records to compare")
     flags = parser.parse(arguments)
     check_output(flags.output, keep=(flags.base, flags.test))
-    return run_parsed(flags)
+    return run_parsed(parser, flags)
 
 
 def add_pair(parser: FlagParser) -> None:
@@ -55,18 +55,18 @@ def add_llvm_flags(parser: FlagParser, title: str) -> None:
     add("--cs", action="store_true", help="compare the context-sensitive instrumentation")
 
 
-def run_parsed(flags: argparse.Namespace) -> int:
+def run_parsed(parser: FlagParser, flags: argparse.Namespace) -> int:
     paths = flags.base, flags.test
     kind, files = read_pair(paths, flags.kind)
     if kind == "instr":
         from profgen.similarity.llvm.instr import instr_lines
 
-        warn_of_unused("instrumentation profiles", given_flags(flags, ["similarity_cutoff"]))
+        warn_of_unused("instrumentation profiles", parser.given(flags, ["similarity_cutoff"]))
         lines = instr_lines(files, paths, flags.function, flags.value_cutoff, flags.cs)
     else:
         from profgen.similarity.llvm.sample import sample_lines
 
-        warn_of_unused("sample profiles", given_flags(flags, ["cs"]))
+        warn_of_unused("sample profiles", parser.given(flags, ["cs"]))
         cutoffs = flags.value_cutoff, flags.similarity_cutoff
         lines = sample_lines(files, paths, flags.function, *cutoffs)
     write_verbatim(flags.output, encode_lines(lines))

@@ -10,7 +10,7 @@ import logging
 
 from profgen.base.errors import ProfgenError
 from profgen.base.files import check_output, read_input
-from profgen.cli.flags import FlagParser, add_kind_flags, given_flags, whole_number
+from profgen.cli.flags import FlagParser, add_kind_flags, whole_number
 from profgen.cli.printing import add_output_flag, write_verbatim
 from profgen.cli.profdata.flags import subcommand_parser
 from profgen.merging.kinds import Kind, checked_kind
@@ -47,7 +47,7 @@ INSTR_FLAGS = [*INSTR_SWITCHES, "value_cutoff", "detailed_summary_cutoffs"]
 LLVM_FLAGS = [*SWITCHES, *INSTR_FLAGS, *SAMPLE_SWITCHES, "show_format", "memory", "profiled_binary"]
 REFUSED = dict.fromkeys(
     ("--debug-info", "--max-debug-info-correlation-warnings"),
-    "counters cannot be read from debug info",
+    "only `merge` reads counters from debug info",
 )
 
 
@@ -113,14 +113,14 @@ def run_parsed(parser: FlagParser, flags: argparse.Namespace, wanted: Kind | Non
         from profgen.views.llvm.instr import show_instr
 
         _check_instr_flags(parser, flags)
-        warn_of_unused("instrumentation profiles", given_flags(flags, SAMPLE_SWITCHES))
+        warn_of_unused("instrumentation profiles", parser.given(flags, SAMPLE_SWITCHES))
         write_verbatim(flags.output, show_instr(data, flags.file, request))
     else:
         from profgen.views.llvm.sample import show_sample
 
         if flags.json and flags.function and not flags.all_functions:
             parser.error("JSON holds all functions; drop --function")
-        warn_of_unused("sample profiles", given_flags(flags, INSTR_FLAGS))
+        warn_of_unused("sample profiles", parser.given(flags, INSTR_FLAGS))
         write_verbatim(flags.output, show_sample(data, flags.file, request))
     return 0
 
@@ -131,7 +131,7 @@ def _run_for_memory(parser: FlagParser, flags: argparse.Namespace) -> int:
     if flags.json:
         parser.error("a memory profile has no JSON form; drop --memory or the format")
     unused = *SWITCHES, *INSTR_FLAGS, *SAMPLE_SWITCHES, "function", "topn"
-    warn_of_unused("memory profiles", given_flags(flags, unused))
+    warn_of_unused("memory profiles", parser.given(flags, unused))
     data = read_input(flags.file)
     write_verbatim(flags.output, show_memory(data, flags.file, flags.profiled_binary))
     return 0

@@ -1,4 +1,4 @@
-# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: language_level=3, boundscheck=True, wraparound=False, cdivision=True
 """Shortens lists of callers (addresses or numbered frames): folds recursion and limits depth."""
 
 from libc.stdint cimport int64_t, uint64_t
@@ -9,14 +9,25 @@ from profgen.base.containers cimport Vector, append
 UNLIMITED = -1
 
 
-def shorten(tuple callers, max_period, max_depth):
+def shortened_stacks(
+    const Py_ssize_t[:] parents, const uint64_t[:] calls, contexts, max_period, max_depth
+):
     cdef Vector frames = Vector(8)
-    for caller in callers:
-        (<uint64_t*>append(frames))[0] = caller
-    cdef uint64_t* kept = <uint64_t*>frames.data
-    cdef int64_t index, size = len(callers)
-    size = shorten_in_place(kept, size, min(max_period, len(callers)), min(max_depth, len(callers)))
-    return tuple([kept[index] for index in range(size)])
+    cdef int64_t period = min(max_period, len(calls)), depth = min(max_depth, len(calls))
+    cdef int64_t index, context, size
+    cdef uint64_t* kept
+    for context in contexts:
+        frames.size = 0
+        while parents[context] != context:
+            (<uint64_t*>append(frames))[0], context = calls[context], parents[context]
+        kept, size = <uint64_t*>frames.data, frames.size
+        for index in range(size // 2):
+            kept[index], kept[size - 1 - index] = kept[size - 1 - index], kept[index]
+        yield as_tuple(kept, shorten_in_place(kept, size, period, depth))
+
+
+cdef tuple as_tuple(const uint64_t* frames, int64_t size):
+    return tuple([frames[index] for index in range(size)])
 
 
 cdef int64_t shorten_in_place(

@@ -14,7 +14,7 @@ from itertools import compress
 
 import numpy as np
 
-from profgen.base.arrays import Indices, join_rows, positions_of, rows, take_rows
+from profgen.base.arrays import Indices, distinct_rows, join_rows, positions_of, rows, take_rows
 from profgen.model.memory import (
     FRAME,
     Accesses,
@@ -23,7 +23,6 @@ from profgen.model.memory import (
     MemoryProfile,
     Runs,
     StaticData,
-    distinct_rows,
     row_bytes,
 )
 from profgen.model.sample import MAX_COUNT

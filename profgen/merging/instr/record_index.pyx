@@ -3,9 +3,12 @@
 
 from libc.stdint cimport int64_t, uint64_t
 
-from profgen.base.containers cimport HashMap, insert, lookup
+from profgen.base.containers cimport HashMap, home_of, insert, lookup, prefetch
 
 import numpy as np
+
+cdef enum:
+    AHEAD = 8  # how many records early memory is fetched
 
 
 cdef class RecordIndex:
@@ -21,8 +24,12 @@ cdef class RecordIndex:
         cdef int64_t[::1] rows = result
         cdef unsigned char[::1] new = is_new
         cdef uint64_t key, found
-        cdef Py_ssize_t record
+        cdef Py_ssize_t record, coming, last = len(names) - 1
+        if self.rows.mask < 2 * <uint64_t>len(names):
+            self.rows.resize(2 << len(names).bit_length())
         for record, name in enumerate(names):
+            coming = min(record + AHEAD, last)
+            prefetch(self.rows.slots + home_of(self.rows.mask, guids[coming], hashes[coming]))
             key = guids[record]
             found = lookup(self.rows, key, hashes[record])
             while found and self.names[found - 1] != name:  # another name with the same GUID

@@ -5,8 +5,9 @@ A fault raises DamagedFile.
 """
 
 from libc.stdint cimport uint8_t, uint64_t
+from libc.string cimport memcpy
 
-from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip
+from profgen.base.cursor cimport Cursor, cursor_over, read_uint, remaining, seek, skip, skip_array
 
 import numpy as np
 
@@ -62,7 +63,7 @@ cdef class Walker:
     def __init__(self, uint64_t size, bint has_bitmaps):
         """Makes room for the most that `size` bytes can hold. Unused pages are never touched."""
         self.fields = np.empty((size // SMALLEST_RECORD + 1, FIELDS), np.uint64)
-        self.counters = np.empty(size // 8, np.uint64)
+        self.counters = np.empty(size // 8 + 1, np.uint64)
         self.bitmap = np.empty(size // 8, np.uint8)
         self.names = []
         self.has_bitmaps = has_bitmaps
@@ -92,10 +93,10 @@ cdef class Walker:
         cdef uint64_t counters, bitmap = 0, block_size, word
         self.fields[self.records, HASH] = read_uint(cursor, 8)
         self.fields[self.records, COUNTERS] = counters = read_uint(cursor, 8)
-        for _ in range(counters):
-            word = read_uint(cursor, 8)
-            self.counters[self.counters_used] = word
-            self.counters_used += 1
+        cdef const uint8_t* stored = cursor.data + cursor.position
+        skip_array(cursor, counters, 8)
+        memcpy(&self.counters[self.counters_used], stored, 8 * counters)
+        self.counters_used += counters
         if self.has_bitmaps:
             bitmap = read_uint(cursor, 8)
         self.fields[self.records, BITMAP_BYTES] = bitmap

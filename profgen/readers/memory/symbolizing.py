@@ -12,6 +12,7 @@ from profgen.base.arrays import (
     Flags,
     Indices,
     Rows,
+    distinct_rows,
     expand,
     numbered,
     ordered,
@@ -26,7 +27,6 @@ from profgen.model.memory import (
     Calls,
     MemoryProfile,
     Runs,
-    distinct_rows,
     function_guids,
 )
 from profgen.readers.memory.raw import RawProfile

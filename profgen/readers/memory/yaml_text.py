@@ -12,7 +12,7 @@ import yaml
 from profgen.base.arrays import U64, Indices
 from profgen.base.errors import DamagedFile
 from profgen.base.names import name_bytes
-from profgen.base.suffixes import UNIQUE_MARK
+from profgen.base.suffixes import unique_stem
 from profgen.model.memory import (
     BLOCK,
     FRAME,
@@ -205,8 +205,4 @@ def _static_data(node: _Node) -> StaticData:
 
 
 def _symbol(node: _Node) -> bytes:
-    """Without its suffixes, except the one that makes it unique."""
-    name = node.text()
-    mark = name.find(UNIQUE_MARK)
-    end = name.find(".", mark + len(UNIQUE_MARK) if mark >= 0 else 0)
-    return name_bytes(name[:end] if end > 0 else name)
+    return name_bytes(unique_stem(node.text()))

@@ -111,6 +111,6 @@ def _read_names(section: SectionReader, flags: int) -> tuple[list[str], Indices]
         read_hash = section.word if flags & layout.NAMES_FIXED_LENGTH else section.number
         entries = [str(read_hash()) for _ in range(count)]
     else:
-        entries = [section.name() for _ in range(count)]
+        entries = section.names(count)
     names, numbers = numbered(["", *entries])
     return names, numbers[1:]

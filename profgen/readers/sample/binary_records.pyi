@@ -19,6 +19,8 @@ class SectionReader:
     def name(self) -> str:
         """Text that ends in a NUL."""
 
+    def names(self, count: int) -> list[str]: ...
+
 class RecordReader(ProfileRows):
     def __init__(
         self, names: Indices, *, flat_contexts: bool = False, vtables: bool = False

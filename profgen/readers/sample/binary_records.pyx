@@ -40,9 +40,13 @@ cdef class SectionReader:
         skip(&self.cursor, size)
         return self.cursor.data[self.cursor.position - size : self.cursor.position]
 
-    def name(self):
+    cpdef str name(self):
         cdef const char* start = <const char*>self.cursor.data + self.cursor.position
         return PyUnicode_DecodeUTF8(start, skip_string(&self.cursor), "surrogateescape")
+
+    def names(self, uint64_t count):
+        cdef uint64_t _
+        return [self.name() for _ in range(count)]
 
 
 cdef struct OpenRecord:

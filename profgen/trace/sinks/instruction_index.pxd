@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 
 from profgen.base.containers cimport HashMap
+from symbolizer.code.stretches cimport Stretch, Stretches
 
 cdef enum:
     EXTERNAL = 1  # llvm-profgen's name for any address that does not start an instruction
@@ -8,14 +9,6 @@ cdef enum:
 cdef enum:
     # symbolizer.code.Kind, then two for addresses that start no instruction
     OTHER, CALL, RETURN, JUMP, INDIRECT_JUMP, CONDITIONAL, IN_THUNK, MID_INSTRUCTION, NOT_CODE
-
-
-cdef struct SymbolCode:
-    # The instructions from one symbol to the next.
-    const uint64_t* addresses
-    const uint8_t* kinds
-    int64_t size
-    bint is_decoded
 
 
 cdef struct Position:
@@ -32,15 +25,15 @@ cdef struct Holder:
 
 cdef class InstructionIndex:
     cdef object code, list_function_starts  # the second is None once it has been called
-    cdef list decoded
+    cdef Stretches stretches
     cdef const uint64_t[::1] starts, ends, function_starts, thunk_starts, thunk_ends
-    cdef SymbolCode* symbols
+    cdef Stretch* symbols  # copies, which this thread reads without a lock
     cdef HashMap kinds, callers, frame_edges, targets
     cdef uint64_t low, span  # where the binary's code begins, and how far it reaches
     cdef int64_t latest  # the symbol that was last found; the next address is often in it too
     cdef bint is_patched
 
-    cdef int decode(self, int64_t symbol) except -1 with gil
+    cdef Stretch* code_of(self, int64_t symbol) except NULL nogil
     cdef int find(self, uint64_t address, Position* position) except -1 nogil
     cdef int move(self, Position* position, int direction) except -1 nogil
     cdef uint64_t address_at(self, Position position) noexcept nogil

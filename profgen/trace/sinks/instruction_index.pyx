@@ -22,15 +22,14 @@ cdef enum:
 @cython.final
 cdef class InstructionIndex:
     def __cinit__(self, code, function_starts, bint is_patched):
-        self.code, self.is_patched = code, is_patched
+        self.code, self.stretches, self.is_patched = code, code.stretches, is_patched
         self.starts, self.ends = code.bounds
         self.thunk_starts, self.thunk_ends = code.thunks[:2]
         self.list_function_starts = function_starts
-        self.decoded = []
         self.kinds, self.callers = HashMap(), HashMap()
         self.frame_edges, self.targets = HashMap(), HashMap()
         cdef int64_t count = self.starts.shape[0]
-        self.symbols = <SymbolCode*>calloc(count + 1, sizeof(SymbolCode))
+        self.symbols = <Stretch*>calloc(count + 1, sizeof(Stretch))
         if self.symbols == NULL:
             raise MemoryError
         if count:
@@ -40,13 +39,10 @@ cdef class InstructionIndex:
     def __dealloc__(self):
         free(self.symbols)
 
-    cdef int decode(self, int64_t symbol) except -1 with gil:
-        instructions = self.code.stretch(symbol)
-        self.decoded.append(instructions)  # keeps the arrays alive
-        cdef const uint64_t[::1] addresses = instructions.addresses
-        cdef const uint8_t[::1] kinds = instructions.kinds
-        self.symbols[symbol] = SymbolCode(&addresses[0], &kinds[0], addresses.shape[0], True)
-        return 0
+    cdef Stretch* code_of(self, int64_t symbol) except NULL nogil:
+        if self.symbols[symbol].addresses == NULL:
+            self.symbols[symbol] = self.stretches.get(symbol)[0]
+        return self.symbols + symbol
 
     cdef int find(self, uint64_t address, Position* position) except -1 nogil:
         """The kind of the address. In code, `position` is the last instruction up to it, or -1."""
@@ -57,10 +53,8 @@ cdef class InstructionIndex:
             if position.symbol < 0 or address >= self.ends[position.symbol]:
                 return NOT_CODE
             self.latest = position.symbol
-        cdef SymbolCode* code = self.symbols + position.symbol
-        if not code.is_decoded:
-            self.decode(position.symbol)
-        position.index = last_at_most(code.addresses, ADDRESS_SIZE, 0, code.size, address)
+        cdef Stretch* code = self.code_of(position.symbol)
+        position.index = last_at_most(code.addresses, ADDRESS_SIZE, 0, code.count, address)
         if position.index < 0 or code.addresses[position.index] != address:
             return MID_INSTRUCTION
         return code.kinds[position.index]
@@ -68,13 +62,12 @@ cdef class InstructionIndex:
     cdef int move(self, Position* position, int direction) except -1 nogil:
         """Moves to the next (1) or previous (-1) instruction, and returns its kind."""
         position.index += direction
-        while not 0 <= position.index < self.symbols[position.symbol].size:
+        while not 0 <= position.index < self.symbols[position.symbol].count:
             position.symbol += direction
             if not 0 <= position.symbol < self.starts.shape[0]:
                 return NOT_CODE
-            if not self.symbols[position.symbol].is_decoded:
-                self.decode(position.symbol)
-            position.index = 0 if direction > 0 else self.symbols[position.symbol].size - 1
+            self.code_of(position.symbol)
+            position.index = 0 if direction > 0 else self.symbols[position.symbol].count - 1
         return self.symbols[position.symbol].kinds[position.index]
 
     cdef uint64_t address_at(self, Position position) noexcept nogil:

@@ -10,7 +10,7 @@ from libc.stdint cimport int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 from profgen.base.containers cimport (
-    HashMap, Vector, add_count, append, append_zeroed, home_of, insert, lookup, reserve,
+    HashMap, Vector, add_count, append, append_zeroed, home_of, insert, lookup, prefetch, reserve,
 )
 from profgen.trace.parsing.batch cimport (
     FLAT, FRAME_EDGE, NO_ADDRESS, OUTSIDE, SINGLE, STACKED, TIMER, Batch, Branch, Frame, Sample,
@@ -54,10 +54,6 @@ cdef struct Facts:
 cdef struct Caller:
     uint64_t context  # in `contexts`, the parent; in `callers`, that of the code that it called
     uint64_t address
-
-
-cdef extern from *:
-    void prefetch "__builtin_prefetch"(const void* address) noexcept nogil
 
 
 cdef inline uint64_t hash_of(Branch branch, uint64_t next_source) noexcept nogil:

@@ -14,7 +14,7 @@ from profgen.model.node_numbers import NodeNumbers
 from profgen.model.row_loops import sums_at
 from profgen.model.sample import NO_NODE, ROOT, SHOULD_BE_INLINED, SampleProfile
 from profgen.model.trees import nearest_marked, path_sums, subtree_sums
-from profgen.model.walks import Children, DepthFirst, depths_of, youngest_first
+from profgen.model.walks import Children, DepthFirst, depths_of
 from profgen.views.analysis.exact import largest, summable, sums_by
 from profgen.views.analysis.names import readable
 
@@ -59,7 +59,7 @@ class CountedTree:
         if not nodes.inlined.any():
             return tree
         # Nodes are renumbered so that the calls inlined into one record follow each other.
-        visits = DepthFirst.of(nodes.parents, youngest_first(nodes.size)).positions[nodes.parents]
+        visits = DepthFirst.youngest_first(nodes.parents).positions[nodes.parents]
         order = ordered([nodes.tops(), (visits + 1) * nodes.inlined])
         node_of = np.empty(nodes.size, np.intp)
         node_of[order] = tree.node_of

@@ -19,9 +19,9 @@ from profgen.base.arrays import (
     ordered,
     reduce_by,
     rows,
-    sorted_ranks,
     take_rows,
 )
+from profgen.base.names import name_ranks
 from profgen.model.location import offsets_of
 from profgen.model.sample import NO_NAME, ROOT
 from profgen.model.trees import outermost
@@ -188,7 +188,7 @@ class FunctionSums:
         """Function, offset, callee and weight: a node's call targets, and then its children."""
         tree, calls = self._tree, self._tree.profile.calls
         calls = take_rows(calls, tree.node_of[calls.nodes] >= 0)
-        ranks = sorted_ranks(self.names)[calls.names]
+        ranks = name_ranks(self.names)[calls.names]
         calls = take_rows(calls, ordered([calls.nodes, calls.locations, ranks]))
         children = tree.nodes[np.asarray(tree.cumulative[ROOT + 1 :] > 0, bool)]
         callers = np.append(tree.node_of[calls.nodes], tree.parents[children])

@@ -11,7 +11,7 @@ from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike, open_output
 from profgen.model.sample import ROOT
 from profgen.model.trees import path_sums
-from profgen.model.walks import DepthFirst, youngest_first
+from profgen.model.walks import DepthFirst
 from profgen.views.analysis.counted import CountedTree
 from profgen.views.analysis.names import readable
 
@@ -21,7 +21,7 @@ MAX_SIZE = 2 << 30  # every line repeats its callers, so the size grows with the
 def write_folded(tree: CountedTree, path: PathLike, *, full_names: bool) -> None:
     labels, stacks = _by_label(tree, full_names)
     _check_size(labels, stacks)
-    order = DepthFirst.of(stacks.parents, youngest_first(stacks.size)).order[ROOT + 1 :]
+    order = DepthFirst.youngest_first(stacks.parents).order[ROOT + 1 :]
     with open_output(path) as stream:
         if stacks.own[ROOT]:
             stream.write(b"(pruned) %d\n" % stacks.own[ROOT])

@@ -14,7 +14,7 @@ NO_RECORD = b"Function: : 0, 0, 0 sampled lines\n" + NO_BODY + NO_INLINEES
 
 
 def records_as_text(order):
-    return Outline(order, order.names).walk()
+    return Outline(order, order.name_table).walk()
 
 
 def records_as_json(order, quoted_names):
@@ -30,7 +30,7 @@ cdef class Outline(TextWriter):
         if indent:
             self.put_label(indent - 2, self.sites[node])
             put_bytes(self.output, b"inlined callee: ")
-            put_bytes(self.output, self.spellings[self.names[node]])
+            self.put_spelling(self.names[node])
         else:
             put_bytes(self.output, b"Function: ")
             self.put_context(node)
@@ -135,7 +135,7 @@ cdef class Json(TextWriter):
 
     cdef int put_name(self, const char* key, Py_ssize_t name) except -1:
         self.put_member(key)
-        return put_bytes(self.output, self.spellings[name])
+        return self.put_spelling(name)
 
     cdef int put_number(self, const char* key, uint64_t number) except -1:
         self.put_member(key)

@@ -22,7 +22,7 @@ from profgen.views.llvm.request import Request
 from profgen.views.llvm.sections import section_lines
 from profgen.views.llvm.summaries import cutoff_lines, summary_lines
 from profgen.views.llvm.tables import encode_lines
-from writers.sample.order import FileOrder, sorted_names
+from writers.sample.order import FileOrder, sorted_names, terminated
 
 log = logging.getLogger("profgen")
 
@@ -56,7 +56,7 @@ def _records(profile: SampleProfile, name: str, request: Request) -> bytes:
             "use `profgen show` with its own flags"
         )
     if request.json:
-        return records_as_json(order, list(map(_quoted, order.names)))
+        return records_as_json(order, terminated(list(map(_quoted, order.names))))
     return records_as_text(order)
 
 

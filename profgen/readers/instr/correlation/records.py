@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from profgen.base.arrays import U64, Addresses, as_addresses
+from profgen.base.arrays import U64, Addresses, as_addresses, distinct_rows
 from profgen.base.errors import DamagedFile, ProfgenError, reading
 from profgen.base.guids import guids
 from profgen.base.names import decode_name
@@ -121,7 +121,7 @@ class InstrumentedBinary:
         if not is_inside.any():
             self._refuse("no function's counters are described")
         rows = np.flatnonzero(is_inside)
-        return functions.take(np.sort(rows[np.unique(addresses[rows], return_index=True)[1]]))
+        return functions.take(rows[distinct_rows([addresses[rows]])])
 
 
 def _counter_variables(

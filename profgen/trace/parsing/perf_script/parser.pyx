@@ -22,7 +22,8 @@ from profgen.trace.parsing.perf_script.build_ids cimport (
 )
 from profgen.trace.parsing.perf_script.words cimport (
     IP_WIDTH, MAX_TASKS, Columns, Text, find_text, is_blank, is_not_taken, is_squashed, read_address,
-    read_branch, read_columns, read_hex, read_plain_branches, resembles_branch, skip_blanks,
+    read_branch, read_columns, read_hex, read_padded_address, read_plain_branches, resembles_branch,
+    skip_blanks,
 )
 
 from profgen.base.errors import DamagedFile
@@ -194,7 +195,11 @@ cdef class ScriptParser:
         return 0
 
     cdef int parse_line(self, Text start, Text end, bint whole) except -1 nogil:
+        cdef uint64_t address
         self.line += 1
+        if self.frames_tabbed and end - start == 1 + IP_WIDTH and start[0] == b"\t" and whole:
+            if read_padded_address(start + 1, &address):  # the commonest line of all
+                return self.push_frame(Frame(address, UNKNOWN), False)
         if end - start >= 3 and memcmp(start, b"\xef\xbb\xbf", 3) == 0:
             start += 3
         # perf prints no build IDs, so only text without mappings or with counts is searched.
@@ -259,7 +264,7 @@ cdef class ScriptParser:
         if first == end:
             return self.flush()
         if self.frames_tabbed and start[0] == b"\t" and whole and read_hex(first, &address) == end:
-            return self.push_frame(Frame(address, UNKNOWN), False)  # the commonest line of all
+            return self.push_frame(Frame(address, UNKNOWN), False)
         if first[0] == b"#" and (first + 1 == end or is_blank(first[1])):
             return 0
         read_columns(start, end, &self.tasks[0], &columns)

@@ -1,5 +1,5 @@
-/* Nearly all of a trace is `0xFROM/0xTO/flags` with addresses of one length. This reads such words
- * with SSE2, and leaves any other word, and other processors, to read_branch in words.pxd. */
+/* Nearly all of a trace is `0xFROM/0xTO/flags` with addresses of one length, and the padded addresses
+ * of frames. This reads those with SSE2, and leaves all else, and other processors, to words.pxd. */
 #include <stdint.h>
 #include <string.h>
 
@@ -26,6 +26,15 @@ static inline __m128i profgen_digit_pairs(__m128i bytes, __m128i *valid) {
                                 _mm_and_si128(letters, _mm_set1_epi8(9)));
   *valid = _mm_and_si128(*valid, _mm_or_si128(letters, profgen_between(bytes, '0', '9')));
   return _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(0x1001)), 8);
+}
+
+/* Reads 16 bytes that are spaces and then a hexadecimal number. Returns 0 for any others. */
+static inline int profgen_read_padded_address(const uint8_t *at, uint64_t *address) {
+  __m128i bytes = profgen_load(at), valid = _mm_set1_epi8(-1);
+  __m128i pairs = profgen_digit_pairs(bytes, &valid);
+  unsigned spaces = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8(' ')));
+  *address = __builtin_bswap64(_mm_cvtsi128_si64(_mm_packus_epi16(pairs, pairs)));
+  return (spaces | _mm_movemask_epi8(valid)) == 0xffff && !(spaces & ((spaces + 1) | 0x8000));
 }
 
 /* Reads up to `room` words from `*text` on, whose addresses have 1 to 16 `digits`, as pairs of
@@ -56,5 +65,6 @@ static inline uint64_t profgen_read_plain_branches(const uint8_t **text, const u
   return count;
 }
 #else
+#define profgen_read_padded_address(at, address) 0
 #define profgen_read_plain_branches(text, limit, digits, pairs, room) 0
 #endif

@@ -11,6 +11,7 @@ cdef extern from "plain_branches.h":
     uint64_t read_plain_branches "profgen_read_plain_branches"(
         Text* text, Text limit, int digits, uint64_t* pairs, uint64_t room
     ) noexcept nogil
+    bint read_padded_address "profgen_read_padded_address"(Text at, uint64_t* address) noexcept nogil
 
 cdef enum:
     IP_WIDTH = 16  # perf pads an address to this
@@ -83,9 +84,9 @@ cdef inline Text read_hex(Text at, uint64_t* value) noexcept nogil:
     cdef uint8_t digit, letter
     for _ in range(16):
         digit, letter = at[0] - c"0", (at[0] | 0x20) - c"a"
-        if digit > 9 and letter > 5:
+        if (digit > 9) & (letter > 5):  # one jump: whether a letter comes cannot be predicted
             break
-        result = result << 4 | (digit if digit <= 9 else letter + 10)
+        result = result << 4 | (at[0] & 0xF) + 9 * (at[0] >> 6)
         at += 1
     value[0] = result
     return at
