@@ -10,9 +10,9 @@ from profgen.base.errors import ProfgenError
 from profgen.base.files import PathLike
 from profgen.base.inputs import FailureMode, Inputs
 from profgen.instrumentation import InstrumentationProfile
-from profgen.merging.kinds import Kind
+from profgen.merging.kinds import Kind, warn_of_unused
 from profgen.merging.merge import merge_inputs
-from profgen.merging.options import MergeOptions, NameFilter, SampleLayout, warn_of_unused
+from profgen.merging.options import MergeOptions, NameFilter, SampleLayout
 from profgen.model.instr import InstrProfile
 
 if TYPE_CHECKING:

@@ -78,7 +78,7 @@ def test_searches_find_the_same_from_any_earlier_place(values, ranges, in_order)
 @given(st.lists(st.lists(st.sampled_from([b"a", b"b", b"\0", b"\xff", b"_ZNSt6", b"7vector"]))))
 def test_names_sort_and_join_by_their_bytes(parts):
     spellings = [b"".join(each) for each in parts]
-    names = NameList(list(map(decode_name, spellings)), np.arange(len(parts)), name_bytes)
+    names = NameList(list(map(decode_name, spellings)), name_bytes)
     assert [spellings[at] for at in names.order()] == sorted(spellings)
     is_valid = all(name and 0 not in name for name in spellings)
     table = b"".join(name + b"\0" for name in sorted(spellings))

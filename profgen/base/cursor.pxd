@@ -63,6 +63,15 @@ cdef inline int skip_array(Cursor* cursor, uint64_t count, uint64_t item_size) e
 
 cdef inline uint64_t read_uint(Cursor* cursor, uint64_t size) except? 0x5EED5EED5EED nogil:
     """An integer of `size` bytes, at most 8."""
+    cdef uint64_t value
+    if not (0 < size <= 8 <= remaining(cursor)):
+        return read_last_uint(cursor, size)
+    memcpy(&value, cursor.data + cursor.position, 8)  # a copy of a fixed size needs no call
+    cursor.position += size
+    return value & (<uint64_t>-1 >> (64 - 8 * size))
+
+
+cdef inline uint64_t read_last_uint(Cursor* cursor, uint64_t size) except? 0x5EED5EED5EED nogil:
     cdef uint64_t value = 0
     if size > 8 or size > remaining(cursor):
         overrun(cursor)

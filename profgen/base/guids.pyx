@@ -1,76 +1,112 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
 """LLVM's hash of a name: the first half of each one's MD5 digest (RFC 1321).
 
-The benchmark `merge-indexed` needs this kernel: hashlib takes 3.5 times as long for each name.
+The benchmarks `merge-indexed` and `overlap-indexed` need this kernel. Each step of MD5 waits for the
+one before, so it takes several names at once, each in a lane of a vector.
 """
 
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH
 from libc.math cimport fabs, sin
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 import numpy as np
 
-cdef extern from "Python.h":
-    bint PyUnicode_IS_ASCII(object text)
+from profgen.base.containers cimport prefetch
+from profgen.base.name_lists cimport Name, NameList
+
+cdef extern from *:
+    """typedef unsigned int md5_lanes __attribute__((vector_size(32)));"""
+    ctypedef uint32_t Lanes "md5_lanes"
 
 cdef enum:
+    LANES = 8
     BLOCK = 64
+    IDLE = -1
 
+cdef uint32_t[4] START = [0x67452301U, 0xEFCDAB89U, 0x98BADCFEU, 0x10325476U]
 cdef uint32_t[64] SINES = [<uint32_t>(fabs(sin(step + 1)) * 2.0**32) for step in range(64)]
 
 
 def guid_of_bytes(bytes name not None):
-    return guid(name, len(name))
+    cdef Name only = Name(name, len(name))
+    cdef uint64_t result
+    digest(&only, 1, &result)
+    return result
 
 
-def guids(list names not None):
+def guids(list names not None, encode=None):
+    cdef NameList listed = NameList(names, encode)
+    result = np.empty(len(names), np.uint64)
+    cdef uint64_t[::1] out = result
+    digest(<Name*>listed.names.data, len(names), &out[0])
+    return result
+
+
+cdef void digest(const Name* names, Py_ssize_t count, uint64_t* out) noexcept nogil:
     """A name that many records in a row share is hashed once, however long it is."""
-    result = np.empty(len(names), np.uint64)
-    cdef uint64_t[::1] out = result
-    cdef bytes name, previous = None
-    cdef Py_ssize_t number
-    for number, name in enumerate(names):
-        out[number] = out[number - 1] if name is previous else guid(name, len(name))
-        previous = name
-    return result
+    cdef uint32_t[4][LANES] state
+    cdef uint32_t[16][LANES] blocks
+    cdef uint32_t[16] block
+    cdef Py_ssize_t[LANES] taken  # the name in each lane
+    cdef uint64_t[LANES] done  # of its bytes
+    cdef Py_ssize_t lane, at, waiting = 0, busy = 0
+    memset(state, 0, sizeof(state))
+    memset(blocks, 0, sizeof(blocks))
+    for lane in range(LANES):
+        taken[lane] = IDLE
+    while busy or waiting < count:
+        for lane in range(LANES):
+            if taken[lane] == IDLE and waiting < count:
+                taken[lane], done[lane], busy = waiting, 0, busy + 1
+                waiting = after_repeats(names, count, waiting)
+                prefetch(names[min(waiting + <Py_ssize_t>LANES, count - 1)].data)
+                for at in range(4):
+                    state[at][lane] = START[at]
+            if taken[lane] != IDLE:
+                read_block(names[taken[lane]], done[lane], <uint8_t*>block)
+                for at in range(16):
+                    blocks[at][lane] = block[at]
+        mix(&state[0][0], &blocks[0][0])
+        for lane in range(LANES):
+            if taken[lane] != IDLE:
+                done[lane] += BLOCK
+                if done[lane] > names[taken[lane]].size + 8:
+                    for at in range(taken[lane], after_repeats(names, count, taken[lane])):
+                        out[at] = state[0][lane] | <uint64_t>state[1][lane] << 32
+                    taken[lane], busy = IDLE, busy - 1
 
 
-def guids_of_texts(list names not None, encode):
-    """An ASCII text is hashed where it lies. Any other goes through `encode`."""
-    result = np.empty(len(names), np.uint64)
-    cdef uint64_t[::1] out = result
-    cdef str name
-    cdef Py_ssize_t number
-    for number, name in enumerate(names):
-        if name is not None and PyUnicode_IS_ASCII(name):
-            out[number] = guid(<const uint8_t*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
-        else:
-            out[number] = guid_of_bytes(encode(name))
-    return result
+cdef inline Py_ssize_t after_repeats(
+    const Name* names, Py_ssize_t count, Py_ssize_t first
+) noexcept nogil:
+    cdef Py_ssize_t stop = first + 1
+    while stop < count and names[stop].data == names[first].data:
+        stop += 1
+    return stop
 
 
-cdef uint64_t guid(const uint8_t* name, uint64_t size) noexcept nogil:
-    cdef uint32_t[4] state = [0x67452301U, 0xEFCDAB89U, 0x98BADCFEU, 0x10325476U]
-    cdef uint8_t[2 * BLOCK] tail
-    cdef uint64_t block, rest = size % BLOCK, bits = 8 * size
-    cdef uint64_t tail_blocks = 1 if rest < BLOCK - 8 else 2  # with the padding and the length
-    for block in range(size // BLOCK):
-        mix(state, name + BLOCK * block)
-    memset(tail, 0, sizeof(tail))
-    memcpy(tail, name + size - rest, rest)
-    tail[rest] = 0x80
-    memcpy(tail + BLOCK * tail_blocks - 8, &bits, 8)
-    for block in range(tail_blocks):
-        mix(state, tail + BLOCK * block)
-    return state[0] | <uint64_t>state[1] << 32
+cdef inline void read_block(Name name, uint64_t start, uint8_t* block) noexcept nogil:
+    """The name is followed by a 1 bit and by zeros, and its last block ends in its size."""
+    cdef uint64_t bits = 8 * name.size
+    if start + BLOCK <= name.size:
+        memcpy(block, name.data + start, BLOCK)
+        return
+    memset(block, 0, BLOCK)
+    if start <= name.size:
+        memcpy(block, name.data + start, name.size - start)
+        block[name.size - start] = 0x80
+    if start + BLOCK > name.size + 8:
+        memcpy(block + BLOCK - 8, &bits, 8)
 
 
-cdef void mix(uint32_t* state, const uint8_t* block) noexcept nogil:
-    """The four rounds of sixteen steps. `at` is the number of the step."""
-    cdef uint32_t[16] words
-    cdef uint32_t a = state[0], b = state[1], c = state[2], d = state[3], at
-    memcpy(words, block, BLOCK)
+cdef void mix(uint32_t* states, const uint32_t* blocks) noexcept nogil:
+    """The four rounds of sixteen steps, in all lanes. `at` is the number of the step."""
+    cdef Lanes[4] state
+    cdef Lanes[16] words
+    memcpy(state, states, sizeof(state))
+    memcpy(words, blocks, sizeof(words))
+    cdef Lanes a = state[0], b = state[1], c = state[2], d = state[3]
+    cdef uint32_t at
     for at in range(0, 16, 4):
         a = b + turn(a + (b & c | ~b & d), words, at, at, 7)
         d = a + turn(d + (a & b | ~a & c), words, at + 1, at + 1, 12)
@@ -95,10 +131,11 @@ cdef void mix(uint32_t* state, const uint8_t* block) noexcept nogil:
     state[1] += b
     state[2] += c
     state[3] += d
+    memcpy(states, state, sizeof(state))
 
 
-cdef inline uint32_t turn(
-    uint32_t value, const uint32_t* words, uint32_t word, uint32_t step, uint32_t bits
+cdef inline Lanes turn(
+    Lanes value, const Lanes* words, uint32_t word, uint32_t step, uint32_t bits
 ) noexcept nogil:
     value += words[word % 16] + SINES[step]
     return value << bits | value >> (32 - bits)

@@ -9,7 +9,6 @@ cimport cython
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.list cimport PyList_GET_ITEM
 from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH
-from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memchr, memcpy
 
 import numpy as np
@@ -25,11 +24,6 @@ cdef enum:
     KEY_BYTES = 7
 
 
-cdef struct Name:
-    const uint8_t* data
-    uint64_t size
-
-
 cdef struct Keyed:
     uint64_t key
     Py_ssize_t name
@@ -42,27 +36,20 @@ cdef struct Run:
 
 @cython.final
 cdef class NameList:
-    cdef Vector names
-    cdef list holders  # of the bytes
-
-    def __init__(self, list names not None, const Py_ssize_t[:] chosen, encode):
+    def __init__(self, list names not None, encode=None):
         self.names, self.holders = Vector(sizeof(Name)), [names]
-        cdef Name* found = <Name*>reserve(self.names, chosen.shape[0])
-        cdef Py_ssize_t index
-        cdef str name
-        cdef bytes encoded
-        for index in range(chosen.shape[0]):
-            if not 0 <= chosen[index] < len(names):
-                raise IndexError("no such name")
-        for index in range(chosen.shape[0]):
-            prefetch(PyList_GET_ITEM(names, chosen[min(index + AHEAD, chosen.shape[0] - 1)]))
-            name = names[chosen[index]]
-            if name is not None and PyUnicode_IS_ASCII(name):
-                found[index] = Name(<const uint8_t*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
-            else:
-                encoded = encode(name)
-                self.holders.append(encoded)
-                found[index] = Name(encoded, len(encoded))
+        cdef Py_ssize_t index, count = len(names)
+        cdef Name* found = <Name*>reserve(self.names, count)
+        for index in range(count):
+            prefetch(PyList_GET_ITEM(names, min(index + AHEAD, count - 1)))
+            name = names[index]
+            if isinstance(name, str):
+                if PyUnicode_IS_ASCII(name):
+                    found[index] = Name(<uint8_t*>PyUnicode_DATA(name), PyUnicode_GET_LENGTH(name))
+                    continue
+                name = encode(name)
+                self.holders.append(name)
+            found[index] = Name(<bytes?>name, len(<bytes>name))
 
     def order(self):
         """Quicksort by a few bytes at a time: names that tie in those go on to the next."""
@@ -72,9 +59,10 @@ cdef class NameList:
         cdef Py_ssize_t[:, ::1] rows = table
         cdef Keyed* items = <Keyed*>&rows[0, 0]
         cdef Vector waiting = Vector(sizeof(Run))
+        cdef const Name* names = <Name*>self.names.data
         cdef Run run
         cdef uint64_t pivot, chance = 1
-        self.add_run(waiting, items, Run(0, count, 0))
+        add_run(waiting, names, items, Run(0, count, 0))
         while waiting.size:
             waiting.size -= 1
             run = (<Run*>waiting.data)[waiting.size]
@@ -95,27 +83,8 @@ cdef class NameList:
             if run.stop - greater > 1:
                 (<Run*>append(waiting))[0] = Run(greater, run.stop, run.depth)
             if pivot & 0xFF > KEY_BYTES:
-                self.add_run(waiting, items, Run(less, greater, run.depth + KEY_BYTES))
+                add_run(waiting, names, items, Run(less, greater, run.depth + KEY_BYTES))
         return table[:, 1].copy()
-
-    cdef int add_run(self, Vector waiting, Keyed* items, Run run) except -1:
-        """Gives its names their keys, from the first depth at which they may differ."""
-        cdef Name* names = <Name*>self.names.data
-        cdef Py_ssize_t at
-        cdef uint64_t differences
-        while run.stop - run.start > 1:
-            differences = 0
-            for at in range(run.start, run.stop):
-                if at + 2 * AHEAD < run.stop:
-                    prefetch(names + items[at + 2 * AHEAD].name)
-                    prefetch(names[items[at + AHEAD].name].data + run.depth)
-                items[at].key = key_of(names[items[at].name], run.depth)
-                differences |= items[at].key ^ items[run.start].key
-            if differences or items[run.start].key & 0xFF <= KEY_BYTES:
-                (<Run*>append(waiting))[0] = run
-                break
-            run.depth += KEY_BYTES
-        return 0
 
     def terminated(self, const Py_ssize_t[::1] order):
         cdef Name* names = <Name*>self.names.data
@@ -136,6 +105,25 @@ cdef class NameList:
             memcpy(out, name.data, name.size + 1)  # str and bytes both end in a NUL
             out += name.size + 1
         return table
+
+
+cdef int add_run(Vector waiting, const Name* names, Keyed* items, Run run) except -1:
+    """Gives its names their keys, from the first depth at which they may differ."""
+    cdef Py_ssize_t at
+    cdef uint64_t differences
+    while run.stop - run.start > 1:
+        differences = 0
+        for at in range(run.start, run.stop):
+            if at + 2 * AHEAD < run.stop:
+                prefetch(names + items[at + 2 * AHEAD].name)
+                prefetch(names[items[at + AHEAD].name].data + run.depth)
+            items[at].key = key_of(names[items[at].name], run.depth)
+            differences |= items[at].key ^ items[run.start].key
+        if differences or items[run.start].key & 0xFF <= KEY_BYTES:
+            (<Run*>append(waiting))[0] = run
+            break
+        run.depth += KEY_BYTES
+    return 0
 
 
 cdef inline uint64_t key_of(Name name, uint64_t depth) noexcept:

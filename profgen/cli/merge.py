@@ -15,8 +15,8 @@ from profgen.cli import merge_flags
 from profgen.cli.flags import FlagParser
 from profgen.combining import combine
 from profgen.instrumentation import InstrumentationProfile
+from profgen.merging.kinds import warn_of_unused
 from profgen.merging.merge import input_files
-from profgen.merging.options import warn_of_unused
 
 if TYPE_CHECKING:
     from profgen.profile import Profile

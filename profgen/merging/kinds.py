@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Mapping
 from typing import Literal
 
 from profgen.base.errors import DamagedFile, ProfgenError
 from profgen.base.file_kinds import INSTR_KINDS, SAMPLE_FORMATS, FileKind, advice_for, file_kind
+
+log = logging.getLogger("profgen")
 
 Kind = Literal["sample", "instr"]
 
@@ -34,3 +38,9 @@ def checked_kind(data: bytes, name: str, wanted: Kind | None) -> Kind:
 def unknown_format(kind: FileKind, name: str) -> DamagedFile:
     fault = advice_for(kind) or "not a sample or instrumentation profile; check the path"
     return DamagedFile(f"{name}: offset 0: {fault}")
+
+
+def warn_of_unused(kind_name: str, flags: Mapping[str, object]) -> None:
+    """`flags` are those of the other kind, with their values."""
+    if given := [flag for flag, value in flags.items() if value]:
+        log.warning("ignored for %s: %s", kind_name, ", ".join(given))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -80,7 +80,7 @@ class ColdContexts(NamedTuple):
     depth: int = 1  # the frames that a merged context keeps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class MergeOptions:
     kind: Kind | None = None
     failure_mode: FailureMode = "any"
@@ -111,12 +111,6 @@ class MergeOptions:
         ):
             if value not in choices:
                 raise ProfgenError(f"{option} cannot be {value!r}; choose from {choices}")
-
-
-def warn_of_unused(kind_name: str, flags: Mapping[str, object]) -> None:
-    """`flags` are those of the other kind, with their values."""
-    if given := [flag for flag, value in flags.items() if value]:
-        log.warning("ignored for %s: %s", kind_name, ", ".join(given))
 
 
 def likewise(functions: int) -> str:

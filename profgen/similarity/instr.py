@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import logging
+from itertools import starmap
 
 import numpy as np
 
 from profgen.base.arrays import Indices, distinct
 from profgen.base.file_kinds import FileKind, file_kind
 from profgen.base.names import decode_name
-from profgen.merging.instr.merger import read_instr_profile
+from profgen.base.numbering import first_occurrences
 from profgen.merging.instr.record_index import RecordIndex
-from profgen.model.instr import COUNTERS, InstrProfile, Records
+from profgen.model.instr import COUNTERS, MAX_COUNTER, InstrProfile, Records, run_starts
 from profgen.model.traits import Agreement
 from profgen.readers.instr.reader import read_profiles
 from profgen.similarity.measure import Overlap, PairedCounts, compare, no_counts
@@ -42,34 +43,38 @@ def _read(data: bytes, path: str) -> InstrProfile:
         (profile,) = read_profiles(data, path)
         if len(distinct(profile.records.guids ^ profile.records.hashes)) == len(profile.records):
             return profile
+    from profgen.merging.instr.merger import read_instr_profile  # slow to import
+
     return read_instr_profile(data, path)
 
 
 def _unmarked(profile: InstrProfile) -> InstrProfile:
-    marked = profile.marked()
-    return profile.select(~marked) if marked.any() else profile
+    has_marks = profile.counters.max(initial=0) > MAX_COUNTER
+    return profile.select(~profile.marked()) if has_marks else profile
 
 
 def _paired(base: InstrProfile, test: InstrProfile) -> PairedCounts:
     """The base's counters with their partners, followed by the test's that have none."""
-    partners = partners_of(base.records, test.records)
-    alone = partners < 0
-    sizes = base.records.sizes[:, COUNTERS], test.records.sizes[:, COUNTERS]
-    starts = base.records.starts[partners, COUNTERS]
-    starts[alone] = len(base.counters) + sizes[1][alone].cumsum() - sizes[1][alone]
-    places = (starts - test.records.starts[:, COUNTERS]).repeat(sizes[1])
-    places += np.arange(len(places))
-    ours, theirs = np.zeros((2, len(base.counters) + sizes[1][alone].sum()), np.uint64)
-    ours[: len(base.counters)], theirs[places] = base.counters, test.counters
+    ours, theirs = base.counters, test.counters
+    names, sizes = base.records.names, base.records.sizes[:, COUNTERS]
+    if not _are_of_one_build(base.records, test.records):
+        partners = partners_of(base.records, test.records)
+        alone, test_sizes = partners < 0, test.records.sizes[:, COUNTERS]
+        starts = base.records.starts[partners, COUNTERS]
+        starts[alone] = len(ours) + run_starts(test_sizes[alone])
+        places = (starts - test.records.starts[:, COUNTERS]).repeat(test_sizes)
+        places += np.arange(len(places))
+        names, sizes = names + test.records.select(alone).names, np.append(sizes, test_sizes[alone])
+        ours, theirs = np.zeros((2, sizes.sum()), np.uint64)
+        ours[: len(base.counters)], theirs[places] = base.counters, test.counters
+    functions = first_occurrences(names).repeat(sizes)
+    return PairedCounts(ours, theirs, functions, lambda function: decode_name(names[function]))
 
-    by_name = RecordIndex()
-    functions = [
-        by_name.add(records.names, records.guids, np.zeros_like(records.hashes))[0]
-        for records in (base.records, test.records.select(alone))
-    ]
-    by_counter = np.concatenate(functions).repeat(np.concatenate([sizes[0], sizes[1][alone]]))
-    names = by_name.names
-    return PairedCounts(ours, theirs, by_counter, lambda function: decode_name(names[function]))
+
+def _are_of_one_build(base: Records, test: Records) -> bool:
+    """Whether they have the same records in the same order, so that nothing needs to be paired."""
+    columns = (base.hashes, test.hashes), (base.sizes, test.sizes)
+    return all(starmap(np.array_equal, columns)) and base.names == test.names
 
 
 def partners_of(base: Records, test: Records) -> Indices:

@@ -238,22 +238,13 @@ cdef inline int read_attributes(
         value = &entry.values[attribute.field]
         skip(cursor, attribute.gap)
         if 0 < attribute.size <= 8:
-            value[0] = Value(attribute.form, read_sized(cursor, attribute.size))
+            value[0] = Value(attribute.form, read_uint(cursor, attribute.size))
         elif attribute.form == FORM_IMPLICIT_CONST:
             value[0] = Value(attribute.form, <uint64_t>attribute.constant)
         else:
             read_value(cursor, attribute.form, table.encoding, value)
         attribute += 1
     return skip(cursor, abbreviation.tail)
-
-
-cdef inline uint64_t read_sized(Cursor* cursor, int size) except? 0x5EED5EED5EED nogil:
-    """As `read_uint`, which is slow for a size that the compiler does not know."""
-    if remaining(cursor) < 8:
-        return read_uint(cursor, size)
-    cdef uint64_t word = read_uint(cursor, 8)
-    cursor.position -= 8 - size
-    return word & (<uint64_t>-1 >> (64 - 8 * size))
 
 
 cdef inline int skip_attributes(

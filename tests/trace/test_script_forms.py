@@ -8,7 +8,7 @@ import threading
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import profgen
@@ -21,6 +21,7 @@ from tests.samples import (
     expected,
     generate_from,
     maps_and_samples,
+    moved,
     profile_of,
     records,
     script,
@@ -174,3 +175,20 @@ def test_any_addresses_are_read_exactly(tmp_path_factory, data):
     folder = tmp_path_factory.mktemp("addresses")
     text = script([replace(own, start=own.start + shift), *shifted])
     assert profile_of(folder, text) == profile_of(folder, script([own, *inside]))
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 2**52 - 16))
+def test_padded_frames_are_read_as_bare_ones_are(tmp_path_factory, page):
+    maps, samples = maps_and_samples("demo/perf-stacks")
+    own = maps[0]
+    inside = [each for each in samples if own.holds(each.ip)][:9]
+    shift = page * 4096 - own.start
+    kept = [replace(s, frames=tuple(filter(own.holds, s.frames))) for s in inside]
+    kept = [replace(s, branches=[b for b in s.branches if all(map(own.holds, b))]) for s in kept]
+    text = script([moved(each, shift, PID) for each in [own, *kept]])
+    bare = re.sub(r"(?m)^\t *(.*)", r"\t\1 ", text)
+    folder = tmp_path_factory.mktemp("frames")
+    flat = {"csspgo_preinliner": False, "gen_cs_nested_profile": False}
+    assert " @ " in (profile := profile_of(folder, text, **flat))
+    assert profile == profile_of(folder, bare, **flat)

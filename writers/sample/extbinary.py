@@ -8,7 +8,7 @@ from itertools import chain
 from profgen.base.arrays import rows
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import EXTBINARY_MAGIC
-from profgen.base.guids import guid_of_bytes
+from profgen.base.guids import guids
 from profgen.base.suffixes import UNIQUE_MARK
 from profgen.model import sample_format as layout
 from profgen.model.sample import SampleProfile
@@ -87,7 +87,7 @@ def _names(order: FileOrder, use_md5: bool, profile: SampleProfile) -> tuple[int
     # Without this flag, clang cuts the suffix off before it looks a function up, by hash or not.
     flags = layout.NAMES_UNIQUE_SUFFIX * (profile.md5_unique or UNIQUE_MARK.encode() in table)
     if use_md5 or profile.md5_names:
-        hashes = map(int if profile.md5_names else guid_of_bytes, order.names)
+        hashes = map(int, order.names) if profile.md5_names else guids(order.names).tolist()
         table = b"".join(map(U64.pack, hashes))
         flags |= layout.NAMES_MD5 | layout.NAMES_FIXED_LENGTH
     return flags, [uleb(order.name_count), table]

@@ -81,12 +81,13 @@ def _name_table(profile: SampleProfile, vtables: bool) -> tuple[bytes, int, Indi
     is_used[profile.nodes.names[ROOT + 1 :]] = is_used[profile.calls.names] = True
     is_used[profile.vtables.names] |= vtables
     used = np.flatnonzero(is_used)
-    names = NameList(profile.names, used, name_bytes)
-    order = _hash_order(taken(profile.names, used)) if profile.md5_names else names.order()
+    texts = taken(profile.names, used)
+    names = NameList(texts, name_bytes)
+    order = _hash_order(texts) if profile.md5_names else names.order()
     ranks = np.zeros(len(profile.names), np.intp)
     ranks[used[order]] = np.arange(len(used))
     if (table := names.terminated(order)) is None:
-        table = terminated(sorted_names(taken(profile.names, used)))  # which names the culprit
+        table = terminated(sorted_names(texts))  # which names the culprit
     return table, len(used), ranks
 
 

@@ -11,7 +11,7 @@ from profgen.base.files import check_output
 from profgen.cli.flags import FlagParser, add_kind_flags, whole_number
 from profgen.cli.printing import add_output_flag, write_verbatim
 from profgen.cli.profdata.flags import subcommand_parser
-from profgen.merging.options import warn_of_unused
+from profgen.merging.kinds import warn_of_unused
 from profgen.similarity.overlap import read_pair
 from profgen.views.llvm.tables import encode_lines
 

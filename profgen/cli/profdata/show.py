@@ -13,8 +13,7 @@ from profgen.base.files import check_output, read_input
 from profgen.cli.flags import FlagParser, add_kind_flags, whole_number
 from profgen.cli.printing import add_output_flag, write_verbatim
 from profgen.cli.profdata.flags import subcommand_parser
-from profgen.merging.kinds import Kind, checked_kind
-from profgen.merging.options import warn_of_unused
+from profgen.merging.kinds import Kind, checked_kind, warn_of_unused
 from profgen.model.summary import CUTOFF_SCALE, HOT_CUTOFF
 from profgen.options import flag_of
 from profgen.views.llvm.request import Request

@@ -13,13 +13,13 @@ from profgen.base.arrays import U64, Flags, Indices
 from profgen.base.errors import ProfgenError
 from profgen.base.file_kinds import FileKind, file_kind
 from profgen.gcc.sums import GccInputs
+from profgen.merging.kinds import warn_of_unused
 from profgen.merging.options import (
     Carrier,
     MergeOptions,
     NameFilter,
     likewise,
     warn_of_overflow,
-    warn_of_unused,
 )
 from profgen.merging.sample.revisions import RevisionWatch
 from profgen.model.drafts import joined, with_hashed_names, with_nodes, without
