@@ -1,4 +1,5 @@
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.object cimport PyObject
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
@@ -47,6 +48,12 @@ cdef class Vector:
     cdef uint64_t item_size, size, capacity
     cdef int grow(self) except -1 nogil
     cdef list columns(self)
+
+
+cdef class Output(Vector):
+    cdef PyObject* holder
+    cdef int resize(self, uint64_t capacity) except -1
+    cdef bytes take(self)
 
 
 cdef inline uint64_t home_of(uint64_t mask, uint64_t first, uint64_t second) noexcept nogil:

@@ -3,9 +3,14 @@
 
 from cpython.buffer cimport PyBUF_READ
 from cpython.memoryview cimport PyMemoryView_FromMemory
+from cpython.ref cimport Py_XDECREF
 from libc.stdlib cimport calloc, free, realloc
 
 import numpy as np
+
+cdef extern from "Python.h":
+    PyObject* new_bytes "PyBytes_FromStringAndSize"(const char* data, Py_ssize_t size) except NULL
+    int resize_bytes "_PyBytes_Resize"(PyObject** holder, Py_ssize_t size) except -1
 
 cdef enum:
     ITEMS_AT_ONCE = 1 << 12  # which stay in the cache while each of their fields is copied
@@ -81,3 +86,33 @@ cdef class Vector:
             for column, values in zip(columns, table[start : start + ITEMS_AT_ONCE].T):
                 column[start : start + ITEMS_AT_ONCE] = values
         return columns
+
+
+cdef class Output(Vector):
+    """A Vector of bytes that grows inside a bytes object, so that a large result needs no copy."""
+
+    def __cinit__(self, item_size):
+        free(self.data)
+        self.data, self.capacity = NULL, 0
+        self.grow()
+
+    def __dealloc__(self):
+        Py_XDECREF(self.holder)
+        self.data = NULL
+
+    cdef int grow(self) except -1 nogil:
+        with gil:
+            return self.resize(self.capacity * 2 or 64)
+
+    cdef int resize(self, uint64_t capacity) except -1:
+        if self.holder == NULL:
+            self.holder = new_bytes(NULL, capacity)
+        resize_bytes(&self.holder, capacity)
+        self.data, self.capacity = <bytes>self.holder, capacity
+        prefer_huge_pages(self.data, capacity)
+        return 0
+
+    cdef bytes take(self):
+        """Ends the writing."""
+        self.resize(self.size)
+        return <bytes>self.holder

@@ -9,8 +9,8 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-# Threads take items in batches of at least this many bytes. Work of one batch starts no thread.
-BATCH_SIZE = 1 << 22
+BATCH_SIZE = 1 << 22  # threads take items in batches of at least this many bytes
+MIN_SHARED_BATCHES = 8  # less work than would fill so many is done before threads would pay
 
 
 def usable_cores() -> int:
@@ -23,8 +23,9 @@ def map_in_threads(
 ) -> Iterator[Result]:
     """As `map`. `size` tells the bytes that an item stands for. Few items are taken in advance."""
     batches = _batches(items, size)
-    firsts = list(islice(batches, 2)) if jobs > 1 else []
-    if len(firsts) < 2:
+    firsts = list(islice(batches, MIN_SHARED_BATCHES)) if jobs > 1 else []
+    total = sum(map(size, chain.from_iterable(firsts)))
+    if len(firsts) < 2 or total < MIN_SHARED_BATCHES * BATCH_SIZE:
         yield from map(work, chain.from_iterable(chain(firsts, batches)))
         return
     from concurrent.futures import Future, ThreadPoolExecutor  # small runs start without it

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint64_t
 
-from profgen.base.containers cimport Vector
+from profgen.base.containers cimport Output, Vector
 
 
 cdef struct Span:
@@ -14,7 +14,8 @@ cdef class TargetRows:
 
 
 cdef class RecordWriter:
-    cdef Vector output, stack
+    cdef Output output
+    cdef Vector stack
     cdef const Py_ssize_t[::1] records, depths, inlinee_counts, parents, names, keys, body_starts
     cdef const uint64_t[::1] sites, totals, heads, checksums, attributes, locations, counts
     cdef TargetRows calls, vtables

@@ -2,7 +2,6 @@
 """The columns of a FileOrder, and the walk through its records that every format makes."""
 
 from profgen.base.containers cimport append
-from profgen.base.output cimport written
 from profgen.base.search cimport first_at_least
 from profgen.model.node_numbers cimport ROOT
 
@@ -35,12 +34,11 @@ cdef class RecordWriter:
         self.calls = TargetRows(order.calls, nodes.size)
         self.vtables = TargetRows(order.vtables, nodes.size)
         self.flat_contexts = order.flat_contexts
-        self.output, self.stack = Vector(1), Vector(sizeof(Py_ssize_t))
+        self.output, self.stack = Output(1), Vector(sizeof(Py_ssize_t))
 
     cdef bytes walk(self):
         """Enters each record, and leaves it after those inlined into it. Returns the output."""
         cdef Py_ssize_t index, node
-        self.output.size = 0
         for index in range(self.records.shape[0] + 1):
             node = self.records[index] if index < self.records.shape[0] else ROOT
             while <Py_ssize_t>self.stack.size > self.depths[node]:
@@ -49,7 +47,7 @@ cdef class RecordWriter:
             if node != ROOT:
                 self.enter(node)
                 (<Py_ssize_t*>append(self.stack))[0] = node
-        return written(self.output)
+        return self.output.take()
 
     cdef int enter(self, Py_ssize_t node) except -1:
         return 0

@@ -13,7 +13,7 @@ from writers.sample.order import FileOrder
 from writers.sample.text_records import encode_records
 
 MAX_DEPTH = 10_000  # indentation makes the size grow with the square of the depth
-BYTES_AT_ONCE = 1 << 13
+BYTES_AT_ONCE = 1 << 11
 
 _PLAIN_BYTES = f"{string.ascii_letters}{string.digits}_.$\0".encode()
 # Names that would be read back as something else: as a comment, a context, a count or two names.

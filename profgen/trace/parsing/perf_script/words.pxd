@@ -232,6 +232,12 @@ cdef inline void read_columns(
     memset(out, 0, sizeof(Columns))
     out.task = UNKNOWN
     out.tabbed = memchr(start, b"\t", word - start) != NULL
+    stop = start + 1 + IP_WIDTH
+    if stop < end and start[0] == stop[0] == b" " and read_padded_address(start + 1, &value):
+        if starts_branch(skip_blanks(stop), end):  # `-F ip,brstack`, which needs no guessing
+            out.ip, out.ip_end, out.words, out.branches = value, stop, 1, skip_blanks(stop)
+            out.has_ip = out.ip_is_first = out.ip_is_padded = out.is_sample = True
+            return
     while word < end:
         if starts_branch(word, end):
             out.branches = word
