@@ -9,6 +9,7 @@ from profgen.base.arrays import (
     among,
     expand,
     group,
+    groups,
     numbered,
     numbered_after,
     positions_of,
@@ -83,3 +84,10 @@ def test_names_sort_and_join_by_their_bytes(parts):
     is_valid = all(name and 0 not in name for name in spellings)
     table = b"".join(name + b"\0" for name in sorted(spellings))
     assert names.terminated(names.order()) == (table if is_valid else None)
+
+
+@given(st.lists(st.integers(-1, 3)))
+def test_groups(keys):
+    found = [(key, at.tolist()) for key, at in groups(np.array(keys, np.intp))]
+    places = {key: [at for at, each in enumerate(keys) if each == key] for key in sorted(keys)}
+    assert found == [group for group in places.items() if group[0] >= 0]

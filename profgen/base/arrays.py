@@ -54,10 +54,15 @@ def among(values: NDArray[Number], candidates: NDArray[Number]) -> Flags:
 
 def groups(keys: Indices) -> Iterator[tuple[int, Indices]]:
     """Yields each distinct key of 0 or more, in order, with the indices at which it occurs."""
-    order = ordered([keys])
-    for positions in np.split(order, np.flatnonzero(np.diff(keys[order])) + 1):
-        if len(positions) and keys[positions[0]] >= 0:
-            yield int(keys[positions[0]]), positions
+    values, starts, stops = runs(keys)  # of addresses, most have the key of the one before
+    order = ordered([values])
+    order = order[values[order] >= 0]
+    sizes = (stops - starts)[order]
+    ends = sizes.cumsum()
+    positions = (stops[order] - ends).repeat(sizes)
+    positions += np.arange(len(positions))
+    for key, first, stop in rows(runs(values[order])):
+        yield key, positions[ends[first] - sizes[first] : ends[stop - 1]]
 
 
 def group(keys: Sequence[Column]) -> tuple[list[Column], Indices]:

@@ -21,6 +21,7 @@ from profgen.base.files import is_plain_file
 CHUNK_SIZE = 1 << 18  # stays in the processor's cache between reading and parsing
 SHARED_CHUNK_SIZE = 1 << 20  # between threads, each chunk costs several waits for the GIL
 MIN_SHARED_SIZE = 1 << 24  # one thread reads this much before others are started
+MIN_SHARED_FILE = 8  # times that size; else threads spend what they save on meeting the same code
 MAX_THREADS = 8  # more would only wait for their turns
 
 
@@ -50,8 +51,12 @@ def read_chunks(
 ) -> None:
     """Reads to the end, or `size` bytes of a plain file. Other threads make their own stages."""
     chunk_size = SHARED_CHUNK_SIZE if pace.has_costly_chunks else CHUNK_SIZE
-    buffer, done = _buffer(chunk_size, stream.tell() if is_plain_file(stream) else 0), 0
-    while pace.threads == 1 or done < MIN_SHARED_SIZE:
+    is_plain = is_plain_file(stream)
+    start = stream.tell() if is_plain else 0
+    end = min(start + size, os.fstat(stream.fileno()).st_size) if is_plain else size
+    is_alone = pace.threads == 1 or end - start < MIN_SHARED_FILE * MIN_SHARED_SIZE
+    buffer, done = _buffer(chunk_size, start), 0
+    while is_alone or done < MIN_SHARED_SIZE:
         length = cast(io.BufferedIOBase, stream).readinto(buffer[: size - done])
         if not length:
             return
@@ -60,10 +65,8 @@ def read_chunks(
         pace.advance(length)
         done += length
     team = _Team(new_stages, pace)
-    if is_plain_file(stream):
-        start = stream.tell()
-        end = min(start + size - done, os.fstat(stream.fileno()).st_size)
-        team.share_file(stream.fileno(), start, end, own)
+    if is_plain:
+        team.share_file(stream.fileno(), start + done, end, own)
     else:
         team.share_stream(stream, own)
 
