@@ -1,6 +1,7 @@
 """The flags of `merge` for raw profiles that hold only counters."""
 
 import argparse
+from collections.abc import Callable
 
 from profgen.base.errors import ProfgenError
 from profgen.cli.flags import whole_number
@@ -25,6 +26,10 @@ def add_correlation_flags(parser: argparse.ArgumentParser) -> None:
         help="look in DIR/.build-id",
     )
     add("--debuginfod", action="store_true", help="then ask the servers in DEBUGINFOD_URLS")
+    add_warnings_flag(add)
+
+
+def add_warnings_flag(add: Callable[..., object]) -> None:
     add(
         "--max-debug-info-correlation-warnings",
         type=whole_number,

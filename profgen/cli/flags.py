@@ -52,8 +52,6 @@ class FlagParser(argparse.ArgumentParser):
         # Without a width, argparse imports shutil to ask the terminal. Only the help needs that.
         formatter = partial(argparse.RawDescriptionHelpFormatter, width=80)
         super().__init__(prog, allow_abbrev=False, formatter_class=formatter, **settings)
-        self.refused: dict[str, str] = {}
-        """Flags of LLVM's that are missing here, with the reason."""
 
     def parse(self, arguments: Sequence[str]) -> argparse.Namespace:
         """Flags and positional arguments may be mixed; `--` ends the flags."""
@@ -93,8 +91,6 @@ class FlagParser(argparse.ArgumentParser):
         name = flag.removeprefix("-").removeprefix("-")
         known = self._option_string_actions
         action = known.get(f"--{name}") or known.get(f"-{name}")
-        if reason := self.refused.get(f"--{name}"):
-            raise ProfgenError(f"{flag} is not supported: {reason}; use LLVM's own tool")
         if action is None:
             import difflib
 

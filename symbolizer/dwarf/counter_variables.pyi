@@ -1,5 +1,7 @@
+from typing import TypeAlias
+
 from symbolizer.dwarf.units import Unit
 
-def counter_variables(
-    unit: Unit,
-) -> list[tuple[int | None, bytes | None, int | None, int | None]]: ...
+Variable: TypeAlias = tuple[int | None, bytes | None, int | None, int | None, int]
+
+def counter_variables(unit: Unit) -> list[Variable]: ...

@@ -22,7 +22,7 @@ cdef enum:
 
 
 def counter_variables(Unit unit not None):
-    """For each, the counters' address, and the function's name, hash and number of counters.
+    """For each, the counters' address, and the function's name, hash, counters and entry's offset.
 
     Whatever is not stated is None. Counters that the linker has discarded are at address 0.
     """
@@ -30,13 +30,17 @@ def counter_variables(Unit unit not None):
     cdef Walk walk = Walk(reader.entries, &reader.table, 0, 0, False)
     cdef Abbreviation* abbreviation
     cdef Entry entry
-    cdef uint64_t offset
+    cdef uint64_t offset, function = 0
     cdef list found = []
-    while next_entry(&walk, IS_ANNOTATED_VARIABLE, &offset, &abbreviation):
+    while next_entry(&walk, IS_ANNOTATED_VARIABLE | IS_SUBPROGRAM, &offset, &abbreviation):
+        if abbreviation.traits & IS_SUBPROGRAM:  # clang defines none inside another
+            function = offset
+            skip_attributes(&walk.cursor, walk.table, abbreviation)
+            continue
         read_entry(&walk.cursor, reader, abbreviation, &entry)
         if name_starts_with(unit, &entry, b"__profc_"):
             address = address_at(reader, entry.values[<int>LOCATION])
-            found.append(with_annotations(unit, &walk, address))
+            found.append((address, *annotations(unit, &walk), function))
     return found
 
 
@@ -75,7 +79,7 @@ cdef object address_at(UnitReader* reader, Value location):
     return 0 if is_tombstone(address) else address
 
 
-cdef tuple with_annotations(Unit unit, Walk* walk, address):
+cdef tuple annotations(Unit unit, Walk* walk):
     """Reads the children of the variable at which the walk stands."""
     cdef UnitReader* reader = reader_of(unit)
     cdef Abbreviation* abbreviation
@@ -100,7 +104,7 @@ cdef tuple with_annotations(Unit unit, Walk* walk, address):
                 start = text.position
                 size = skip_string(&text)
                 name = (<const char*>text.data + start)[:size]
-    return address, name, function_hash, count
+    return name, function_hash, count
 
 
 cdef bint is_number(uint64_t form) noexcept:

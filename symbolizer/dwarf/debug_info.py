@@ -191,8 +191,13 @@ class DebugInfo:
             return np.zeros(len(addresses), np.uint32), np.zeros(len(addresses), np.uint32)
         return table.look_up(addresses, sequence)
 
-    def declaring_file(self, number: int, unit: Unit, offset: int) -> tuple[str, bytes] | None:
-        """Path and MD5 of the source of the entry at `offset`, in that unit or its split unit."""
+    def declaring_file(
+        self, number: int, unit: Unit, offset: int, *, as_compiled: bool = False
+    ) -> tuple[str, bytes] | None:
+        """Path and MD5 of the source of the entry at `offset`, in that unit or its split unit.
+
+        A path `as_compiled` may be relative to the compiler's working directory.
+        """
         found = unit.declaring_file(offset)
         if found is None:
             return None
@@ -207,4 +212,6 @@ class DebugInfo:
             return None
         directory = holder.directory or own.directory or ""
         folder, name, md5 = files[index]
+        if as_compiled:
+            return self.source.joined_path(folder, name), md5
         return os.path.normpath(self.source.joined_path(directory, folder, name)), md5

@@ -8,8 +8,10 @@ from pathlib import Path
 from profgen.base.errors import ProfgenError
 from profgen.merging.instr.total import Total
 from profgen.readers.instr.correlation.options import Correlation
+from profgen.readers.instr.correlation.records import InstrumentedBinary
 from profgen.readers.instr.raw.module_cache import ModuleCache
 from profgen.readers.instr.reader import read_profiles
+from profgen.views.llvm.correlation import yaml_lines
 from tests.instr.cases import records, through_indexed
 from tests.support import TESTDATA
 
@@ -36,6 +38,8 @@ def run(data):
         for ending in (".debug", ".profraw")
     )
     Path(scratch().name).write_bytes(binary)
+    with suppress(ProfgenError):
+        list(yaml_lines(InstrumentedBinary(scratch().name, Correlation("debug-info"))))
     total = Total()
     with suppress(ProfgenError):
         for each in read_profiles(

@@ -1,4 +1,4 @@
-"""Every flag in the help of LLVM's tools is compared with LLVM's result, or refused and documented.
+"""Every flag in the help of LLVM's tools is compared with LLVM's result.
 
 Another subcommand is one more entry of COMPARED.
 """
@@ -9,7 +9,6 @@ import pytest
 
 from tests.llvm_flags import test_generate, test_merge, test_order, test_overlap, test_show
 from tests.llvm_flags.comparison import flags_under_test
-from tests.support import ROOT
 
 COMPARED = {
     test_generate.GENERATE: flags_under_test(test_generate.CASES + test_generate.WITHOUT_EFFECT),
@@ -29,31 +28,11 @@ def flags_in(help_text):
     return {re.match(r"[\w-]+", flag)[0] for entry in entries for flag in entry.split(", ")}
 
 
-def documented_as_missing(tool):
-    page = (ROOT / "docs/compatibility.md").read_text()
-    section = page.partition("## Flags that are missing")[2].partition("\n#")[0]
-    rows = re.findall(rf"(?m)^\| `{tool.name}` \| (.+) \| \w.+ \|$", section)
-    return set(re.findall(r"`(-[\w-]+)`", " ".join(rows)))
-
-
 @every_tool
-def test_each_flag_is_compared_or_documented_as_missing(tool):
+def test_each_flag_is_compared(tool):
     flags = flags_in(tool.theirs(["--help-hidden"]).printed)
     assert flags > HELP_FLAGS | {"--output"}
-    assert flags - COMPARED[tool] - HELP_FLAGS - {"--version"} == documented_as_missing(tool)
-
-
-def test_few_flags_are_missing():
-    assert sum(len(documented_as_missing(tool)) for tool in COMPARED) <= 5
-
-
-@every_tool
-def test_missing_flags_are_refused_by_name(tool, capfd):
-    for flag in documented_as_missing(tool):
-        for spelling in flag, f"{flag[1:]}=1":
-            outcome = tool.ours([spelling], capfd)
-            assert not outcome.succeeded
-            assert f"{spelling.removesuffix('=1')} is not supported: " in outcome.messages
+    assert flags - COMPARED[tool] - HELP_FLAGS - {"--version"} == set()
 
 
 @every_tool
@@ -62,7 +41,7 @@ def test_the_help_lists_what_llvms_does(tool, capfd, flag):
     theirs, ours = tool.theirs([flag]), tool.ours([flag], capfd)
     assert theirs.succeeded and ours.succeeded
     lacking = flags_in(theirs.printed) - flags_in(ours.printed)
-    assert lacking <= UNADVERTISED | documented_as_missing(tool)
+    assert lacking <= UNADVERTISED
 
 
 @every_tool

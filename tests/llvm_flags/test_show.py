@@ -19,6 +19,7 @@ from writers.sample.formats import encode
 SHOW = Tool("llvm-profdata show", main)
 
 LISTED, LINES = "base.ir --all-functions", "--sample lines.extbinary"
+DEBUG_INFO = "--debug-info=debug-info.debug"
 EVERYTHING = (
     "--all-functions --counts --ic-targets --memop-sizes --show-vtables --detailed-summary "
     "--hot-func-list --topn=3 --binary-ids --temporal-profile-traces --profile-version"
@@ -84,8 +85,14 @@ CASES = [
     *(f"--sample {kind}.extbinary --show-sec-info-only" for kind in KINDS),
     *(f"--sample {name} --show-sec-info-only" for name in ("lines.split", "lines.compressed")),
     "--sample partial --show-sec-info-only",
+    DEBUG_INFO,
+    f"{DEBUG_INFO} --show-format=yaml",
+    f"{DEBUG_INFO} --show-format=json",
+    f"{DEBUG_INFO} --detailed-summary",
+    f"{DEBUG_INFO} --show-prof-sym-list",
 ]
 WITHOUT_EFFECT = ["base.ir --print-options", "base.ir --print-all-options", "base.fe --showcs"]
+WITHOUT_EFFECT += [f"{DEBUG_INFO} --max-debug-info-correlation-warnings=1"]
 # LLVM 22 reads only its own raw version. The others are tested as inputs of `merge`.
 COMPILED = [*sorted(GOOD.glob("clang22-*")), *sorted(INDEXED.iterdir())]
 ODD_NAMES = ['"\\b\b\f\n\t\r\x7f', "\udce2\udc82!"]
@@ -144,6 +151,8 @@ def test_a_flag_of_the_other_kind_is_warned_of(capfd):
     ("case", "message"),
     [
         ("lines.text --show-sec-info-only", "lines.text: only extbinary has sections"),
+        ("--counts", "name a profile"),
+        ("--debug-info=base.ir", "base.ir: "),
         ("base.ir --covered --text", "choose one of"),
         ("base.ir --hot-func-list --detailed-summary-cutoffs=5", "needs a cutoff of 990000"),
         ("base.ir --detailed-summary-cutoffs=5,1000001", "1000001 is over"),

@@ -57,7 +57,7 @@ def traces_text(chance, functions, traces):
 
 
 def write_profiles(folder):
-    for source in "profiles", "merge-rules", "profraw/indexed", "profraw/good":
+    for source in "profiles", "merge-rules", "profraw/indexed", "profraw/good", "correlation":
         shutil.copytree(TESTDATA / source, folder, dirs_exist_ok=True)
     chance = random.Random(1)
     texts = {

@@ -10,13 +10,16 @@ import logging
 
 from profgen.base.errors import ProfgenError
 from profgen.base.files import check_output, read_input
+from profgen.cli.correlation_flags import add_warnings_flag
 from profgen.cli.flags import FlagParser, add_kind_flags, whole_number
 from profgen.cli.printing import add_output_flag, write_verbatim
 from profgen.cli.profdata.flags import subcommand_parser
 from profgen.merging.kinds import Kind, checked_kind, warn_of_unused
 from profgen.model.summary import CUTOFF_SCALE, HOT_CUTOFF
 from profgen.options import flag_of
+from profgen.readers.instr.correlation.options import Correlation
 from profgen.views.llvm.request import Request
+from profgen.views.llvm.tables import encode_lines
 
 log = logging.getLogger("profgen")
 
@@ -44,16 +47,12 @@ SAMPLE_SWITCHES = {
 }
 INSTR_FLAGS = [*INSTR_SWITCHES, "value_cutoff", "detailed_summary_cutoffs"]
 LLVM_FLAGS = [*SWITCHES, *INSTR_FLAGS, *SAMPLE_SWITCHES, "show_format", "memory", "profiled_binary"]
-REFUSED = dict.fromkeys(
-    ("--debug-info", "--max-debug-info-correlation-warnings"),
-    "only `merge` reads counters from debug info",
-)
 
 
 def run(arguments: list[str]) -> int:
     parser = subcommand_parser("show", DESCRIPTION)
     add = parser.add_argument
-    add("file", metavar="FILE", help="a profile")
+    add("file", nargs="?", metavar="FILE", help="a profile")
     add_output_flag(parser)
     add("--all-functions", action="store_true", help="list every function")
     add("--function", metavar="NAME", help="list this one; with instrumentation, a part will do")
@@ -62,14 +61,20 @@ def run(arguments: list[str]) -> int:
     add("--json", action="store_true", help="the same as --show-format=json")
     add_kind_flags(parser)
     add_llvm_flags(parser, "more to show")
+    add = parser.add_argument_group("in place of a profile").add_argument
+    add("--debug-info", metavar="FILE", help="a build with -profile-correlate=debug-info")
+    add_warnings_flag(add)
     flags = parser.parse(arguments)
-    check_output(flags.output, keep=[flags.file])
+    check_output(flags.output, keep=filter(None, [flags.file, flags.debug_info]))
+    if flags.debug_info:
+        return _run_for_debug_info(parser, flags)
+    if flags.file is None:
+        parser.error("name a profile, or a binary with --debug-info")
     return run_parsed(parser, flags, flags.kind)
 
 
 def add_llvm_flags(parser: FlagParser, title: str) -> None:
-    """Adds LLVM_FLAGS, and refuses the rest of LLVM's."""
-    parser.refused |= REFUSED
+    """Adds LLVM_FLAGS."""
     add = parser.add_argument_group(title).add_argument
     for name, text in (SWITCHES | INSTR_SWITCHES | SAMPLE_SWITCHES).items():
         add(flag_of(name), action="store_true", help=text)
@@ -121,6 +126,24 @@ def run_parsed(parser: FlagParser, flags: argparse.Namespace, wanted: Kind | Non
             parser.error("JSON holds all functions; drop --function")
         warn_of_unused("sample profiles", parser.given(flags, INSTR_FLAGS))
         write_verbatim(flags.output, show_sample(data, flags.file, request))
+    return 0
+
+
+def _run_for_debug_info(parser: FlagParser, flags: argparse.Namespace) -> int:
+    from profgen.readers.instr.correlation.records import InstrumentedBinary  # slow to import
+    from profgen.views.llvm.correlation import summary_lines, yaml_lines
+
+    if flags.json or flags.show_format == "json":
+        parser.error("--debug-info has no JSON form; use --show-format=yaml")
+    unused = *INSTR_FLAGS, "hot_func_list", "function", "topn", "memory"
+    warn_of_unused("--debug-info", {flags.file: flags.file} | parser.given(flags, unused))
+    options = Correlation("debug-info", max_warnings=flags.max_debug_info_correlation_warnings)
+    binary = InstrumentedBinary(flags.debug_info, options)
+    if flags.show_format == "yaml":
+        lines = yaml_lines(binary)
+    else:
+        lines = summary_lines(binary, names=flags.show_prof_sym_list, size=flags.detailed_summary)
+    write_verbatim(flags.output, encode_lines(lines))
     return 0
 
 

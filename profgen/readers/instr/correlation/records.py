@@ -1,9 +1,11 @@
 """The records of a binary's functions, from its own sections or from its debug info."""
 
+from __future__ import annotations
+
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -17,6 +19,11 @@ from profgen.readers.instr.raw.module import names_of
 from profgen.readers.instr.sections import read_names
 from symbolizer.formats import open_program
 from symbolizer.object_file import ObjectFile
+
+if TYPE_CHECKING:
+    from symbolizer.dwarf.counter_variables import Variable
+    from symbolizer.dwarf.debug_info import DebugInfo
+    from symbolizer.dwarf.units import Unit
 
 PLATFORM = Platform("<", 8)  # that of every binary that can be opened
 # The names of the sections with counters, records and names.
@@ -36,8 +43,20 @@ class Functions(NamedTuple):
     addresses: Addresses  # of the first counter
     sizes: U64  # the numbers of counters
 
-    def take(self, rows: np.ndarray) -> "Functions":
+    def take(self, rows: np.ndarray) -> Functions:
         return Functions([self.names[row] for row in rows.tolist()], *(c[rows] for c in self[1:]))
+
+
+class Declaration(NamedTuple):
+    """What the debug info says of a function. Text that it lacks is empty, and numbers are 0."""
+
+    name: bytes
+    hash: int
+    offset: int  # of its counters in their section
+    size: int
+    linkage_name: str
+    file: str
+    line: int
 
 
 class InstrumentedBinary:
@@ -63,9 +82,21 @@ class InstrumentedBinary:
         else:
             self._functions = partial(self._from_sections, table, names)
 
-    def functions(self, raw_version: int) -> Functions:
-        """The binary does not say which version its records have, but its profiles do."""
+    def functions(self, raw_version: int = 0) -> Functions:
+        """Sections do not say which version their records have, but profiles do."""
         return self._functions(raw_version)
+
+    def declarations(self) -> Iterator[Declaration]:
+        """Each unit declares its copy of a function, even where the copies share their counters."""
+        for debug_info, number, unit, variables in _counter_variables(self._file):
+            names, lines = unit.names_and_lines(as_addresses([each[-1] for each in variables]))
+            for variable, linkage_name, line in zip(variables, names, lines.tolist(), strict=True):
+                address, name, function_hash, size, entry = variable
+                if address and address in self.counters and name and function_hash is not None:
+                    file = debug_info.declaring_file(number, unit, entry, as_compiled=True)
+                    source = linkage_name or "", file[0] if file else "", line
+                    offset = address - self.counters.start
+                    yield Declaration(name, function_hash, offset, size or 0, *source)
 
     def _refuse(self, lack: str) -> NoReturn:
         source = self._options.source
@@ -95,7 +126,8 @@ class InstrumentedBinary:
     def _from_debug_info(self) -> tuple[Functions, list[str]]:
         """And what is wrong with the functions that are left out."""
         rows, faults = [], []
-        for address, name, function_hash, size in _counter_variables(self._file):
+        variables = (each for *_, found in _counter_variables(self._file) for each in found)
+        for address, name, function_hash, size, _ in variables:
             if address and name and function_hash is not None and size and size <= MAX_COUNTERS:
                 rows.append((name, function_hash, address, size))
             elif address:  # else the linker has discarded it
@@ -124,17 +156,17 @@ class InstrumentedBinary:
         return functions.take(rows[distinct_rows([addresses[rows]])])
 
 
-def _counter_variables(
-    file: ObjectFile,
-) -> list[tuple[int | None, bytes | None, int | None, int | None]]:
+def _counter_variables(file: ObjectFile) -> Iterator[tuple[DebugInfo, int, Unit, list[Variable]]]:
+    """Each unit, after its number, with its variables."""
     from symbolizer.dwarf.counter_variables import counter_variables
     from symbolizer.dwarf.debug_info import DebugInfo
     from symbolizer.dwarf.split import SplitUnits
 
-    debug_info, found = DebugInfo(file, SplitUnits([file], None, 1), 1, 0), []
-    for unit in map(debug_info.full_unit, range(len(debug_info.units))):
+    debug_info = DebugInfo(file, SplitUnits([file], None, 1), 1, 0)
+    for number in range(len(debug_info.units)):
+        unit = debug_info.full_unit(number)
         with reading(unit.file.path, "debug info"):
-            found += counter_variables(unit)
+            found = counter_variables(unit)
+        yield debug_info, number, unit, found
     for path, problem in debug_info.split_units.missing.items():
         raise ProfgenError(f"{file.path}: {path} is {problem}; put it beside the binary")
-    return found
