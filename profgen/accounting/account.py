@@ -10,10 +10,10 @@ from typing import Any
 from profgen.accounting.hints import lost_counts_warning, missing_build_flags
 from profgen.accounting.noise import (
     WANTED_SIMILARITY,
-    Stretches,
+    Spans,
     Verdict,
     density,
-    stretches_of,
+    spans_of,
     verdict,
 )
 from profgen.accounting.shares import Share, list_shares, log_shares
@@ -40,7 +40,7 @@ class Account:
         self._hints: dict[str, list[str]] = {}  # with the binaries that each is for
         self._lack = ""  # why a binary's counts would give no profile
         self._contributors: set[str] = set()
-        self._stretches: list[Stretches] = []
+        self._spans: list[Spans] = []
         events, dropped = Counter[str](), Counter[str]()
         for counters in recorded.by_binary.values():
             for (event, outcome), count in counters.tally.outcomes.items():
@@ -64,7 +64,7 @@ class Account:
             self._lack = self._lack or _lack(counters, binary, self._options)
         if profile is None or not is_empty(profile):
             self._contributors.add(binary.path)
-            self._stretches += [stretches_of(counters)] if profile else []
+            self._spans += [spans_of(counters)] if profile else []
         if profile and (warning := lost_counts_warning(counters, binary)):
             self._warnings.append(warning)
         for hint in missing_build_flags(counters, profile, binary) if profile else ():
@@ -103,7 +103,7 @@ class Account:
         ]
         if self._is_timer and not self._options.leading_ip_only:
             hints.append("these samples have no branches: `profgen record` gives a better profile")
-        noise = verdict(self._stretches)
+        noise = verdict(self._spans)
         if noise is None or wanted != Options.profile_density_threshold:
             is_enough, words = _by_density(found, wanted)
         else:

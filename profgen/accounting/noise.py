@@ -24,8 +24,8 @@ MIN_DEALT_SHARE = 0.9  # of the counts; the rest is from saved counters
 TIMER_BLOCK_SIZE = 16  # the flow estimate evens samples out over about so many bytes
 
 
-class Stretches(NamedTuple):
-    """The stretches of one binary's code between the ends of its ranges."""
+class Spans(NamedTuple):
+    """The spans of one binary's code between the ends of its ranges."""
 
     bytes_run: NDArray[np.float64]  # a row for each quarter of the samples
     samples: int
@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
     longer: float  # times as long as this recording, for WANTED_SIMILARITY; 1 if it is enough
 
 
-def stretches_of(counters: Counters) -> Stretches:
+def spans_of(counters: Counters) -> Spans:
     is_timer = counters.kind is CounterKind.TIMER
     firsts, lasts, counts, samples = counters.quarters
     used = np.flatnonzero((lasts == 0) == is_timer)
@@ -51,15 +51,15 @@ def stretches_of(counters: Counters) -> Stretches:
     runs = np.cumsum(np.hstack([counts, -counts])[:, order], axis=1)[:, :-1]
     kept = np.flatnonzero((sizes > 0) & runs.any(axis=0))
     is_whole = is_timer or counts.sum() >= MIN_DEALT_SHARE * counters.ranges.total
-    return Stretches(runs[:, kept] * sizes[kept], samples, bool(is_whole))
+    return Spans(runs[:, kept] * sizes[kept], samples, bool(is_whole))
 
 
-def verdict(by_binary: Sequence[Stretches]) -> Verdict | None:
+def verdict(by_binary: Sequence[Spans]) -> Verdict | None:
     """None if the samples are not known one by one."""
-    samples = max((stretches.samples for stretches in by_binary), default=0)
-    if not samples or not all(stretches.is_whole for stretches in by_binary):
+    samples = max((spans.samples for spans in by_binary), default=0)
+    if not samples or not all(spans.is_whole for spans in by_binary):
         return None
-    quarters = np.hstack([stretches.bytes_run for stretches in by_binary])
+    quarters = np.hstack([spans.bytes_run for spans in by_binary])
     whole = quarters.sum(axis=0)
     if not whole.any():
         return None

@@ -112,6 +112,7 @@ def _differs(column: Column) -> NDArray[np.bool_]:
 
 def _sort(keys: Sequence[Column], marks_runs: bool = True) -> tuple[Indices, Flags]:
     """Returns the indices that sort the rows, and marks the first row of each run of equal ones.
+    Without `marks_runs`, the marks are not to be used.
 
     np.lexsort is much slower than a sort of plain numbers, so each row is packed into one number,
     with its index in the low bits. Wider rows take several passes, the least significant first.

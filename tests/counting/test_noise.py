@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import profgen
-from profgen.accounting.noise import Stretches, verdict
+from profgen.accounting.noise import Spans, verdict
 from tests import support
 from tests.support import TESTDATA, TOOLS, llvm, run, tool
 
@@ -34,7 +34,7 @@ def split(text):
     ],
 )
 def test_cases_worked_out_by_hand(quarters, samples, similarity, longer):
-    found = verdict([Stretches(np.array(quarters, float), samples, True)])
+    found = verdict([Spans(np.array(quarters, float), samples, True)])
     assert found == pytest.approx((similarity, longer))
 
 
