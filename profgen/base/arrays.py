@@ -94,7 +94,7 @@ def reduce_by(keys: Sequence[Column], counts: U64, how: np.ufunc = np.add) -> li
 
 def ordered(keys: Sequence[Column]) -> Indices:
     """Returns the indices that sort the rows. Equal rows keep their order."""
-    return _sort(keys, marks_runs=False)[0]
+    return _packed_sort(keys, marks_runs=False)[0]
 
 
 def runs(column: Column) -> list[Column]:
@@ -110,9 +110,16 @@ def _differs(column: Column) -> NDArray[np.bool_]:
     return result
 
 
-def _sort(keys: Sequence[Column], marks_runs: bool = True) -> tuple[Indices, Flags]:
-    """Returns the indices that sort the rows, and marks the first row of each run of equal ones.
-    Without `marks_runs`, the marks are not to be used.
+def _sort(keys: Sequence[Column]) -> tuple[Indices, Flags]:
+    """Returns the indices that sort the rows, and marks the first row of each run of equal ones."""
+    order, is_first = _packed_sort(keys, marks_runs=True)
+    if is_first is None:
+        is_first = np.logical_or.reduce([_differs(key[order]) for key in keys])
+    return order, is_first
+
+
+def _packed_sort(keys: Sequence[Column], marks_runs: bool) -> tuple[Indices, Flags | None]:
+    """As `_sort`, but the marks are None unless they are wanted and one pass was enough.
 
     np.lexsort is much slower than a sort of plain numbers, so each row is packed into one number,
     with its index in the low bits. Wider rows take several passes, the least significant first.
@@ -130,8 +137,6 @@ def _sort(keys: Sequence[Column], marks_runs: bool = True) -> tuple[Indices, Fla
         packed &= (1 << index_bits) - 1
         order = packed.view(np.intp) if order is None else order.take(packed.view(np.intp))
     assert order is not None
-    if is_first is None:
-        is_first = np.logical_or.reduce([_differs(key[order]) for key in keys if marks_runs])
     return order, is_first
 
 

@@ -87,7 +87,7 @@ def _name_table(profile: SampleProfile, vtables: bool) -> tuple[bytes, int, Indi
     ranks = np.zeros(len(profile.names), np.intp)
     ranks[used[order]] = np.arange(len(used))
     if (table := names.terminated(order)) is None:
-        table = terminated(sorted_names(texts))  # raises, with the name that holds a NUL
+        table = terminated(sorted_names(texts))  # raises for an empty name, or one with a NUL
     return table, len(used), ranks
 
 
