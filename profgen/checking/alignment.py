@@ -106,7 +106,7 @@ def _aligned(profiled: Landmarks, built: Landmarks, stands_alone: Flags) -> Move
         scores[:, state] = np.bincount(lines, np.where(is_found, clues.if_found, clues.if_missing))
     states = _best_states(scores, *runs(functions)[1:])
     distances = shifts[functions, states]
-    # Where nothing explains a stretch, those of its lines that are found may well be in place.
+    # Where nothing explains a run of lines, those that are found may well be in place.
     has_moved = (distances != 0) | ((states == UNEXPLAINED) & (scores[:, IN_PLACE] < 0))
     # Optimisation only takes landmarks away. An edit also brings some where the profile has none.
     is_confirmed = np.zeros(len(stands_alone), bool)

@@ -32,9 +32,9 @@ MOST_REGIONS, MOST_CLOCKS, MOST_BRANCHES, MOST_FRAMES = 1 << 18, 4, 1 << 13, 102
 PATIENCE_SECONDS = 5.0  # while no thread is held
 ALL_MEMORY = (0, 2**64 - 1)
 
-_REGIONS, _FIRST_STRETCH, _NEXT_STRETCH, _COLLECT = range(4)
+_REGIONS, _FIRST_STINT, _NEXT_STINT, _COLLECT = range(4)
 _READ, _WRITE, _EXECUTE, _SHARED = 1, 2, 4, 8
-_REQUEST, _STRETCH, _BURST = struct.Struct("11Q"), struct.Struct("5Q"), struct.Struct("7Q")
+_REQUEST, _STINT, _BURST = struct.Struct("11Q"), struct.Struct("5Q"), struct.Struct("7Q")
 _FAILURES = {1: "it cannot map its memory", 2: "it cannot enter its seccomp sandbox"}
 _MEMORY_FILES = (b"/dev/zero", b"/dev/shm/", b"/dev/hugepages/")
 
@@ -67,7 +67,7 @@ class Burst(NamedTuple):
 
 
 class NextCall(NamedTuple):
-    """The system call at which a stretch has ended."""
+    """The system call at which a stint has ended."""
 
     instructions: int
     """In the burst so far."""
@@ -79,7 +79,7 @@ class NextCall(NamedTuple):
 class Limits(NamedTuple):
     window: int
     """Instructions in a whole burst. The others are in seconds."""
-    stretch: float
+    stint: float
     """Of the helper's CPU time, while the thread is held."""
     warm_up: float
     """Of its CPU time afterwards, to translate the code that comes next."""
@@ -141,7 +141,7 @@ class Helper:
         call_stack: bool,
         changed: tuple[int, int] | None = None,
     ) -> NextCall | None:
-        """Runs one stretch, and returns when the thread may run on. `collect` ends the burst.
+        """Runs one stint, and returns when the thread may run on. `collect` ends the burst.
 
         To go on with the burst after a call, give the bounds of the memory that may have `changed`.
         """
@@ -149,13 +149,13 @@ class Helper:
         for index, (kinds, room) in enumerate(self._machine.REGISTER_SETS):
             sizes[index] = _read_first_set(tracee, kinds, address, room)
             address += room
-        kind = _NEXT_STRETCH if changed else _FIRST_STRETCH
-        times = int(limits.stretch * 1e9), int(limits.warm_up * 1e9)
+        kind = _NEXT_STINT if changed else _FIRST_STINT
+        times = int(limits.stint * 1e9), int(limits.warm_up * 1e9)
         details = *times, call_stack, *(changed or ALL_MEMORY), *sizes
         _REQUEST.pack_into(self._request, 0, kind, limits.window, *details)
         with self._exchange(limits.patience):
             self._channel.sendall(self._request)
-            ending, *call = _STRETCH.unpack(self._receive(_STRETCH.size))
+            ending, *call = _STINT.unpack(self._receive(_STINT.size))
         return NextCall(*call) if ending == Ending.SYSTEM_CALL else None
 
     def collect(self) -> Burst:
@@ -244,7 +244,7 @@ def _clocks(mappings: list[Mapping]) -> list[tuple[int, int, int]]:
 
 
 def _choose_home(mappings: list[Mapping]) -> int:
-    """The middle of the widest stretch that the program cannot use."""
+    """The middle of the widest gap that the program cannot use."""
     top = _own_mappings()[b"[stack]"].end
     used = [(0, 0), *((m.start, m.end) for m in mappings if _access(m) and m.end < top), (top, top)]
     start, end = max(((a[1], b[0]) for a, b in pairwise(used)), key=lambda gap: gap[1] - gap[0])

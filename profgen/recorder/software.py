@@ -36,9 +36,9 @@ from profgen.recorder.weights import Weigher
 
 WINDOW = 100_000  # instructions
 # These three grow with an overhead above 100%.
-STRETCH_SECONDS = 1.2e-3  # of the helper's CPU time; thrice that where bursts cross calls
-ABANDON_SECONDS = 25e-3  # until a stretch is given up
-BURST_SECONDS = 4e-3  # of its CPU time that the thread may lose over all stretches
+STINT_SECONDS = 1.2e-3  # of the helper's CPU time; thrice that where bursts cross calls
+ABANDON_SECONDS = 25e-3  # until a stint is given up
+BURST_SECONDS = 4e-3  # of its CPU time that the thread may lose over all stints
 WARM_UP_SECONDS = 4e-3
 MOST_HELPERS = 64
 CENSUS_SHARE = 0.05  # of the time may go into listing all threads
@@ -197,8 +197,8 @@ class Sampler:
         scale = max(self._overhead, 1)
         patience = min(ABANDON_SECONDS * scale / thread.share, LEAVING_SECONDS)
         warm_up = 0 if self.pacer.is_crowded else WARM_UP_SECONDS  # it takes a CPU that is idle
-        stretch = STRETCH_SECONDS * scale * (3 if process.makes_calls else 1)
-        limits = Limits(WINDOW, stretch, warm_up, patience)
+        stint = STINT_SECONDS * scale * (3 if process.makes_calls else 1)
+        limits = Limits(WINDOW, stint, warm_up, patience)
         burst = min(BURST_SECONDS / thread.share, ABANDON_SECONDS) * scale
         return Plan(limits, burst, self._call_stacks, self._end)
 

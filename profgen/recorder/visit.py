@@ -1,8 +1,8 @@
 """One visit to a thread: stop it, look ahead through its system calls, and let it go.
 
-    seize -> stop -> [stretch -> the thread runs it, and makes the call]... -> stretch -> let go
+    seize -> stop -> [stint -> the thread runs it, and makes the call]... -> stint -> let go
 
-The helper runs each stretch before the thread does. Each visit has a tracer thread of its own: a
+The helper runs each stint before the thread does. Each visit has a tracer thread of its own: a
 stop would wake a thread that sleeps in a call, so only the end of its tracer can let that go.
 """
 

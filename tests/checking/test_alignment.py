@@ -33,8 +33,8 @@ def test_lines_that_were_optimised_away_have_not_moved(lost):
 
 
 @given(st.integers(1, 25), st.integers(6, 25), st.integers(1, 400), st.booleans())
-def test_each_stretch_gets_its_shift(start, length, added, is_undone):
-    """Lines are added before `start`, and after a stretch they are taken out or added again."""
+def test_each_run_of_lines_gets_its_shift(start, length, added, is_undone):
+    """Lines are added before `start`, and further on they are taken out or added again."""
 
     def shift(offset):
         return (

@@ -13,7 +13,7 @@ from tests.support import run, tool
 
 STEPS = int(os.environ.get("PROFGEN_STEPS", 30_000))
 # Stepping is slow, and many starts test more than a few long bursts.
-AMPLE = Limits(window=STEPS // 30, stretch=1, warm_up=0, patience=30)
+AMPLE = Limits(window=STEPS // 30, stint=1, warm_up=0, patience=30)
 NATIVE = ["-O2", "-march=native" if IS_X86 else "-mbranch-protection=standard"]
 
 

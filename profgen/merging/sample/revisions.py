@@ -62,7 +62,7 @@ def _are_revisions(old: set[int], new: set[int]) -> bool:
 
 
 def _are_shifted(old: set[int], new: set[int]) -> bool:
-    """Whether the lines that only one has are explained by a shift, over a stretch of them."""
+    """Whether the lines that only one has are explained by a shift, over a run of them."""
     lost, gained = sorted(old - new), new - old
     if min(len(lost), len(gained)) < FEWEST_LINES:
         return False

@@ -94,7 +94,7 @@ long system_call(long number, long a, long b, long c, long d, long e, long f) {
 
 u64 receive_thread(const struct request *request) {
   receive(&sets, sizeof sets);
-  if (request->kind == NEXT_STRETCH) // the kernel hides x7 from a tracer at the end of a call
+  if (request->kind == NEXT_STINT) // the kernel hides x7 from a tracer at the end of a call
     sets.general.regs[7] = registers[7];
   memcpy(registers, sets.general.regs, sizeof sets.general.regs);
   registers[SP] = sets.general.sp;

@@ -59,7 +59,7 @@ void note_use(struct block *block) {
   if (block->burst != burst_number)
     used[used_count++] = block - blocks;
   block->burst = burst_number;
-  block->stretch = stretch_number;
+  block->stint = stint_number;
 }
 
 bool were_blocks_current(void) {

@@ -15,15 +15,15 @@ enum {
   EXTRA_FOR_STACK = 200, // instructions or branches past the window, to end where a frame is whole
 };
 
-u32 burst_number, stretch_number;
+u32 burst_number, stint_number;
 static bool is_running;
 static u64 deadline;
-static u64 first_runs; // of blocks, counted anew in each stretch and added up
+static u64 first_runs; // of blocks, counted anew in each stint and added up
 
-// The reply to a stretch. The rest says which system call comes next, if that is the ending.
+// The reply to a stint. The rest says which system call comes next, if that is the ending.
 static struct {
   u64 ending, instructions, return_address, stack_pointer, number;
-} stretch;
+} stint;
 
 // The reply to COLLECT, which the frames follow.
 static struct {
@@ -76,17 +76,17 @@ static void walk_stack(void) {
 }
 
 static void release_thread(enum ending ending) {
-  result.ending = stretch.ending = ending;
-  stretch.instructions = result.instructions;
+  result.ending = stint.ending = ending;
+  stint.instructions = result.instructions;
   result.fetches = fetches;
   result.first_runs = first_runs;
   result.frame_count = 0;
   if (stack.is_wanted && result.branch_count)
     walk_stack();
-  transmit(&stretch, sizeof stretch);
+  transmit(&stint, sizeof stint);
 }
 
-static NORETURN void end_stretch(enum ending ending) {
+static NORETURN void end_stint(enum ending ending) {
   is_running = false;
   if (warm_up.has_begun) {
     result.instructions = warm_up.instructions;
@@ -102,7 +102,7 @@ static void check_clock(void) {
   if (cpu_nanoseconds() <= deadline)
     return;
   if (warm_up.has_begun || !warm_up.nanoseconds || warm_up.new_blocks < COLD_BLOCKS)
-    end_stretch(AT_LIMIT);
+    end_stint(AT_LIMIT);
   release_thread(AT_LIMIT);
   // The helper is on the thread's CPU. It sleeps until profgen has moved it, and asks for the burst.
   struct request request;
@@ -120,7 +120,7 @@ void on_fault(int signal, u64 address) {
     quit(DAMAGED);
   check_clock();
   if (signal != SIGSEGV || !fetch_page(address))
-    end_stretch(AT_FAULT);
+    end_stint(AT_FAULT);
 }
 
 // False where calls and returns no longer pair up, as at `longjmp` or a `throw`. Contexts are
@@ -180,9 +180,9 @@ static enum ending follow(u64 address, u64 window) {
 
   for (long until_clock = BETWEEN_CLOCKS;;) {
     if (block->flow >= SYSTEM_CALL) {
-      stretch.return_address = block->end;
-      stretch.stack_pointer = registers[STACK_POINTER];
-      stretch.number = registers[CALL_NUMBER];
+      stint.return_address = block->end;
+      stint.stack_pointer = registers[STACK_POINTER];
+      stint.number = registers[CALL_NUMBER];
       return AT_SYSTEM_CALL + (block->flow - SYSTEM_CALL);
     }
     bool is_taken = run_code(block->code);
@@ -198,7 +198,7 @@ static enum ending follow(u64 address, u64 window) {
       until_clock -= is_new * NEW_BLOCK;
       warm_up.new_blocks += is_new;
     }
-    if (next->stretch != stretch_number) {
+    if (next->stint != stint_number) {
       note_use(next);
       first_runs++;
     }
@@ -234,11 +234,11 @@ static void begin_burst(const struct request *request) {
   stack.depth = 0;
 }
 
-void run_stretch(const struct request *request) {
+void run_stint(const struct request *request) {
   deadline = cpu_nanoseconds() + request->nanoseconds;
-  if (request->kind == FIRST_STRETCH)
+  if (request->kind == FIRST_STINT)
     begin_burst(request);
-  stretch_number++;
+  stint_number++;
   warm_up = (typeof(warm_up)){.nanoseconds = request->warm_up_nanoseconds};
   spin.address = 0;
   spin.branch_count = result.branch_count;
@@ -246,10 +246,10 @@ void run_stretch(const struct request *request) {
 
   u64 address = receive_thread(request);
   if (!address)
-    end_stretch(AT_UNSUPPORTED);
+    end_stint(AT_UNSUPPORTED);
   refresh_pages(request->changed_start, request->changed_end);
   is_running = true;
-  end_stretch(follow(address, request->count));
+  end_stint(follow(address, request->count));
 }
 
 void send_burst(void) {

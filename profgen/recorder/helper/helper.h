@@ -98,7 +98,7 @@ struct block {
   u8 *code;                // the translation, which the original bytes follow
   struct block *latest[2]; // the successor last seen, if the branch was not taken and if it was
   u32 same_bucket;         // the number of the next block with this hash
-  u32 burst, stretch;      // the latest that used it
+  u32 burst, stint;        // the latest that used it
   uint16_t code_size, source_size;
   uint16_t instructions;
   u8 last_size; // of the last instruction
@@ -119,21 +119,21 @@ void reserve_blocks(void);
 
 enum ending { AT_WINDOW, AT_SYSTEM_CALL, AT_WAIT, AT_UNSUPPORTED, AT_FAULT, AT_LIMIT, STALE };
 
-// A burst is one stretch, or several with system calls between them, which the real thread makes.
-enum kind { REGIONS, FIRST_STRETCH, NEXT_STRETCH, COLLECT };
+// A burst is one stint, or several with system calls between them, which the real thread makes.
+enum kind { REGIONS, FIRST_STINT, NEXT_STINT, COLLECT };
 
 struct request {
   u64 kind;
   u64 count; // of regions; or of instructions to look ahead
   u64 nanoseconds, warm_up_nanoseconds;
   u64 wants_stack;
-  u64 changed_start, changed_end; // the memory that may have changed since the last stretch
+  u64 changed_start, changed_end; // the memory that may have changed since the last stint
   u64 sizes[4];                   // of the register sets that follow
 };
 
-extern u32 burst_number, stretch_number;
+extern u32 burst_number, stint_number;
 
-NORETURN void run_stretch(const struct request *request);
+NORETURN void run_stint(const struct request *request);
 void on_fault(int signal, u64 address);
 void send_burst(void);
 

@@ -34,8 +34,8 @@ static void serve(void) {
     receive(&request, sizeof request);
     if (request.kind == REGIONS)
       receive_regions(request.count);
-    else if (request.kind == FIRST_STRETCH || request.kind == NEXT_STRETCH)
-      run_stretch(&request);
+    else if (request.kind == FIRST_STINT || request.kind == NEXT_STINT)
+      run_stint(&request);
     else if (request.kind == COLLECT)
       send_burst();
     else

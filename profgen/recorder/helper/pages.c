@@ -2,7 +2,7 @@
 //
 // The first touch of a page faults, and fetches it. That costs several times as much as reading a
 // page that is already open, so pages that burst after burst needs are kept open. Those that are
-// writable are read again before a stretch. The others, and all code, are only compared with the
+// writable are read again before a stint. The others, and all code, are only compared with the
 // program's afterwards, when the thread is running again.
 #include "helper.h"
 
@@ -38,10 +38,10 @@ static struct page {
 static u64 open_count, mapped_count;
 struct fetches fetches;
 
-// Code as the program had it during this stretch.
+// Code as the program had it during this stint.
 static struct {
   u64 address;
-  u32 stretch;
+  u32 stint;
 } chunks[CODE_CHUNKS];
 static u8 chunk_bytes[CODE_CHUNKS][CODE_CHUNK];
 
@@ -159,12 +159,12 @@ u64 read_code(u8 *to, u64 address, u64 size) {
   while (done < size) {
     u64 offset = (address + done) % CODE_CHUNK, start = address + done - offset;
     u64 index = start / CODE_CHUNK % CODE_CHUNKS;
-    if (chunks[index].address != start || chunks[index].stretch != stretch_number) {
-      chunks[index].stretch = 0;
+    if (chunks[index].address != start || chunks[index].stint != stint_number) {
+      chunks[index].stint = 0;
       if (!is_code(start) || !read_program(chunk_bytes[index], start, CODE_CHUNK))
         break;
       chunks[index].address = start;
-      chunks[index].stretch = stretch_number;
+      chunks[index].stint = stint_number;
     }
     u64 part = CODE_CHUNK - offset < size - done ? CODE_CHUNK - offset : size - done;
     memcpy(to + done, chunk_bytes[index] + offset, part);
