@@ -60,7 +60,8 @@ def compare(kind: Kind, counts: PairedCounts, top: int | None) -> Overlap:
     base, test, functions, name_of = counts
     totals = exact_sum(base), exact_sum(test)
     distances = np.zeros(functions.max() + 1)
-    common = compare_shares(base, test, functions, *totals, distances)
+    sides = np.zeros(len(distances), np.uint8)
+    common = compare_shares(base, test, functions, *totals, distances, sides)
 
     places = np.flatnonzero(_among_largest(distances, top)[functions])
     differing = [
@@ -69,10 +70,7 @@ def compare(kind: Kind, counts: PairedCounts, top: int | None) -> Overlap:
     ]
     differing.sort(key=lambda function: (-function.difference, function.name))
 
-    in_base, in_test = np.zeros((2, len(distances)), np.bool_)
-    in_base[functions[base > 0]] = in_test[functions[test > 0]] = True
-    presence = in_base & in_test, in_base & ~in_test, in_test & ~in_base
-    both, only_base, only_test = (int(each.sum()) for each in presence)
+    _, only_base, only_test, both = np.bincount(sides, minlength=4).tolist()
     similarity = common / (totals[0] * totals[1])
     return Overlap(kind, similarity, *totals, both, only_base, only_test, differing[:top])
 

@@ -10,4 +10,5 @@ def compare_shares(
     base_total: int,
     test_total: int,
     distances: NDArray[np.float64],
+    sides: NDArray[np.uint8],
 ) -> int: ...

@@ -9,7 +9,17 @@ from profgen.base.arrays import U64
 from profgen.base.errors import DamagedFile, too_new
 from profgen.base.file_kinds import check_not_concatenated
 from profgen.base.guids import guids
-from profgen.model.instr import Flag, InstrProfile, Records, Trace, Values
+from profgen.model.instr import (
+    BITMAP,
+    COUNTERS,
+    SITES,
+    SIZE_COLUMNS,
+    Flag,
+    InstrProfile,
+    Records,
+    Trace,
+    Values,
+)
 from profgen.readers.instr.buckets import read_buckets
 from profgen.readers.instr.sections import (
     checked_end,
@@ -75,10 +85,9 @@ def _read_hash_table(
     has_bitmaps = version >= indexed.BITMAPS_SINCE
     names, fields, counters, bitmap = read_buckets(data, start, table, count, has_bitmaps)
     keys, hashes, counter_counts, bitmap_sizes, entries, blocks = fields
-    site_counts, values = read_blocks(data, blocks.astype(np.int64), False)
-    sizes = np.column_stack(
-        [counter_counts.view(np.int64), bitmap_sizes.view(np.int64), site_counts]
-    )
+    sizes, with_sites = np.zeros((len(names), SIZE_COLUMNS), np.intp), np.flatnonzero(blocks)
+    sizes[:, COUNTERS], sizes[:, BITMAP] = counter_counts, bitmap_sizes
+    sizes[with_sites, SITES:], values = read_blocks(data, blocks[with_sites].view(np.int64), False)
     records = Records(names, guids(names), hashes.copy(), sizes)
     if (changed := records.guids != keys).any():
         entry = int(entries[changed.argmax()])
