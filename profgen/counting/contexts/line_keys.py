@@ -11,6 +11,7 @@ from profgen.base.arrays import (
     Flags,
     Indices,
     expand,
+    group,
     grouped,
     numbered_after,
     within,
@@ -45,9 +46,11 @@ class LineKeyed(NamedTuple):
 def key_by_lines(counters: Counters, binary: Binary, options: Options) -> LineKeyed:
     is_saved = counters.contexts.is_saved
     saved, branches = is_saved[counters.ranges.contexts], counters.branches
-    ranges = counters.ranges.where(saved).plus(_cut(counters.ranges.where(~saved), binary))
-    addresses = np.append(ranges.firsts, branches.firsts)
-    instances = instances_of(binary.locate(addresses).scopes) * (addresses != EXTERNAL)
+    ranges = _cut(counters.ranges.where(~saved), binary)
+    ranges = ranges.plus(counters.ranges.where(saved)) if saved.any() else ranges
+    (addresses,), choices = group([np.append(ranges.firsts, branches.firsts)])
+    instances = (instances_of(binary.locate(addresses).scopes) * (addresses != EXTERNAL))[choices]
+    del choices
     stacks = np.append(ranges.contexts, branches.contexts).astype(np.intp)
 
     calls, is_call = _calls(counters, binary)
