@@ -115,11 +115,12 @@ def _name_targets(values: list[Values], data: bytes, header: Header) -> None:
 
 def _keys_at(addresses: U64, table: NDArray[np.void]) -> U64:
     """A vtable has a size, and a function is met at its start. A start of 0 was not recorded."""
-    table = table[table["address"] > 0]
-    table = table[table["address"].argsort(kind="stable")]
     starts = table["address"].astype(np.uint64)
-    sizes = table["size"] if "size" in (table.dtype.names or ()) else 1
-    keys = np.append(table["key"], np.uint64(UNKNOWN_TARGET))
+    # Fields are taken one by one, since numpy copies whole records many times more slowly.
+    rows = starts.argsort(kind="stable")[np.count_nonzero(starts == 0) :]
+    starts = starts[rows]
+    sizes = table["size"][rows] if "size" in (table.dtype.names or ()) else 1
+    keys = np.append(table["key"][rows], np.uint64(UNKNOWN_TARGET))
     return keys[interval_at(starts, starts + sizes, addresses)]
 
 
