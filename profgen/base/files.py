@@ -135,10 +135,9 @@ def open_raw_output(path: PathLike, mode: int | None = None) -> Iterator[BinaryI
     check_unused(name)
     with _writing(name):
         if name in STANDARD_OUTPUT_NAMES:
-            stream = _standard_output()
-            sys.stdout.flush()
-            yield stream
-            stream.flush()
+            with _open_standard_output() as stream:
+                yield stream
+                stream.flush()
         elif not _is_replaceable(name):
             with open(name, "ab") as stream:
                 yield stream
@@ -197,6 +196,14 @@ def _standard_output() -> BinaryIO:
     if not hasattr(sys.stdout, "buffer"):  # as in a notebook
         raise OSError(errno.EINVAL, "standard output takes only text here")
     return sys.stdout.buffer
+
+
+def _open_standard_output() -> AbstractContextManager[BinaryIO]:
+    """With PYTHONUNBUFFERED it is a raw stream, whose `write` may stop short without an error."""
+    stream = _standard_output()
+    sys.stdout.flush()
+    is_raw = isinstance(stream, io.RawIOBase)
+    return open(stream.fileno(), "wb", closefd=False) if is_raw else nullcontext(stream)
 
 
 def flush_standard_output() -> None:

@@ -185,6 +185,15 @@ def test_a_result_that_cannot_be_printed_is_an_error(line, message):
     assert message in done.stderr
 
 
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_result_that_is_printed_in_part_is_an_error(folder, unbuffered):
+    (folder / "long").write_text("".join(f"f{n}:1:1\n 1: 1\n" for n in range(10_000)))
+    limits = f"ulimit -f 1; export PYTHONUNBUFFERED={unbuffered}; "
+    done = shell("merge long --text -o - >out", before=limits)
+    assert done.returncode == 1
+    assert "-: cannot write: File too large" in done.stderr
+
+
 def test_messages_never_go_to_the_output():
     assert shell(f"{JOB} -o - --show-density 2>&-").stdout == PROFILE
 
