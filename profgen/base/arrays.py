@@ -103,8 +103,14 @@ def runs(column: Column) -> list[Column]:
     return [column[starts], starts, np.append(starts, len(column))[1:]]
 
 
+def begins_run(keys: Iterable[Column]) -> Flags:
+    """Tells whether each row differs from the one before it. The first one always does."""
+    result: Flags = np.logical_or.reduce(list(map(_differs, keys)))
+    return result
+
+
 def _differs(column: Column) -> NDArray[np.bool_]:
-    """Tells whether each value differs from the one before it. The first one always does."""
+    """As `begins_run`, for one column."""
     result = np.ones(len(column), bool)
     np.not_equal(column[1:], column[:-1], out=result[1:])
     return result
@@ -114,7 +120,7 @@ def _sort(keys: Sequence[Column]) -> tuple[Indices, Flags]:
     """Returns the indices that sort the rows, and marks the first row of each run of equal ones."""
     order, is_first = _packed_sort(keys, marks_runs=True)
     if is_first is None:
-        is_first = np.logical_or.reduce([_differs(key[order]) for key in keys])
+        is_first = begins_run(key[order] for key in keys)
     return order, is_first
 
 

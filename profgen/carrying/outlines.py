@@ -18,6 +18,7 @@ from profgen.base.arrays import (
     Column,
     Indices,
     among,
+    begins_run,
     expand,
     group,
     join_rows,
@@ -68,8 +69,7 @@ class _Rows(NamedTuple):
     @classmethod
     def of(cls, functions: Indices, locations: U64, sort: int, values: Column) -> _Rows:
         found = cls(functions, locations, values.astype(np.intp) * len(SORTS) + sort)
-        is_new = np.ones(len(functions), bool)  # neighbours are often equal, and need no sorting
-        is_new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in found])
+        is_new = begins_run(found)  # neighbours are often equal, and need no sorting
         return take_rows(found, is_new & (functions != NO_NAME))
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from profgen.base.arrays import Column, Indices, among, group, join_rows, take_rows
+from profgen.base.arrays import Column, Indices, among, begins_run, group, join_rows, take_rows
 from profgen.carrying.outlines import Outline
 from profgen.checking.names import ProfileNames
 from profgen.gcc.checking import Namesakes
@@ -44,8 +44,7 @@ class Landmarks(NamedTuple):
 
 def _landmarks(functions: Indices, offsets: Column, marks: Column) -> Landmarks:
     found = Landmarks(functions, offsets.astype(np.intp), marks.astype(np.intp))
-    is_new = np.ones(len(functions), bool)  # neighbours are often equal, and need no sorting
-    is_new[1:] = np.logical_or.reduce([column[1:] != column[:-1] for column in found])
+    is_new = begins_run(found)  # neighbours are often equal, and need no sorting
     return take_rows(found, is_new & (functions != NO_NAME) & (offsets < OFFSET_LIMIT))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from profgen.base.arrays import U64, Addresses, numbered_after, take_rows
+from profgen.base.arrays import U64, Addresses, begins_run, numbered_after, take_rows
 from profgen.base.searching import counts_below
 from profgen.counting.contexts.line_keys import LineKeyed
 from profgen.counting.coverage import calls_among, counts_in_context, covered_instructions
@@ -55,8 +55,7 @@ def _alike_instructions(ranges: Pairs, binary: Binary) -> tuple[Addresses, U64, 
     """
     addresses = covered_instructions(ranges, binary).addresses
     places = binary.locate(addresses)
-    is_edge = np.ones(len(addresses) + 1, bool)
-    is_edge[1:-1] = np.logical_or.reduce([column[1:] != column[:-1] for column in places])
+    is_edge = np.append(begins_run(places), True)
     is_edge[counts_below(addresses, np.sort(ranges.firsts))] = True
     is_edge[counts_below(addresses, np.sort(ranges.seconds), or_equal=True)] = True
     edges = np.flatnonzero(is_edge)
